@@ -1,0 +1,162 @@
+//! The operands of machine instructions. An addressing mode is an operand, never part of the opcode.
+
+use crate::{PReg, Reg, RegSet, Slot, Symbol};
+
+/// One operand, in 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// A register, with the constraints that the allocator must meet.
+    Reg(RegOperand),
+    /// An integer, sign-extended from its width.
+    Imm(i64),
+    /// A place in memory.
+    Mem(Address),
+    /// A condition code, as the target numbers them.
+    Cond(u8),
+    /// A symbol and an addend.
+    Symbol(Symbol, i64),
+    /// The block's outgoing edge with this index.
+    Successor(u32),
+    /// A label inside the expansion of a pseudo-instruction.
+    Label(u32),
+    /// Registers that the instruction destroys after reading its uses, as a call does. Its definitions may be among them.
+    Clobbers(RegSet),
+    /// Registers of which only the low eight bytes survive the instruction.
+    ClobbersUpper(RegSet),
+}
+
+const _: () = assert!(size_of::<Operand>() == 16);
+
+/// How an instruction touches a register operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Read before any ordinary definition is written.
+    Use,
+    /// Written after all uses are read, so it may share a register with one that dies here.
+    Def,
+    /// Written while uses are still needed, so it shares a register with none but the one that it is tied to.
+    EarlyDef,
+}
+
+/// A register operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RegOperand {
+    /// The register. A physical one before allocation must be reserved, as the stack pointer is.
+    pub reg: Reg,
+    /// Whether it is read or written.
+    pub role: Role,
+    /// The one physical register that will do.
+    pub fixed: Option<PReg>,
+    /// For a definition: the index of the use whose register it must take.
+    pub tied: Option<u8>,
+}
+
+impl Operand {
+    /// An unconstrained read of `reg`.
+    pub fn use_of(reg: impl Into<Reg>) -> Self {
+        Self::Reg(RegOperand { reg: reg.into(), role: Role::Use, fixed: None, tied: None })
+    }
+
+    /// An unconstrained write of `reg`.
+    pub fn def_of(reg: impl Into<Reg>) -> Self {
+        Self::Reg(RegOperand { reg: reg.into(), role: Role::Def, fixed: None, tied: None })
+    }
+
+    /// `reg` in the physical register `fixed`.
+    pub fn fixed(reg: impl Into<Reg>, role: Role, fixed: PReg) -> Self {
+        Self::Reg(RegOperand { reg: reg.into(), role, fixed: Some(fixed), tied: None })
+    }
+
+    /// Visits every register that the operand names, those inside an address included.
+    #[inline]
+    pub fn for_each_reg(&mut self, mut visit: impl FnMut(&mut Reg, Role)) {
+        match self {
+            Self::Reg(operand) => visit(&mut operand.reg, operand.role),
+            Self::Mem(address) => {
+                for part in [&mut address.base, &mut address.index] {
+                    if let AddressPartKind::Reg(mut reg) = part.kind() {
+                        visit(&mut reg, Role::Use);
+                        *part = reg.into();
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `base + (index << shift) + offset`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C, packed(2))]
+pub struct Address {
+    /// A register, a stack slot, a symbol (reached relative to the program counter), or nothing.
+    pub base: AddressPart,
+    /// A register, a symbol whose low bits a relocation adds, or nothing.
+    pub index: AddressPart,
+    /// The constant part.
+    pub offset: i32,
+    /// How far left the index register is shifted.
+    pub shift: u8,
+    /// What else the target has to say, such as a segment, an extension of the index or a kind of relocation. 0 is plain.
+    pub mode: u8,
+}
+
+impl Address {
+    /// `base + offset`.
+    pub fn new(base: impl Into<AddressPart>, offset: i32) -> Self {
+        Self { base: base.into(), offset, ..Self::default() }
+    }
+}
+
+/// The base or the index of an [`Address`], in four bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C, packed(2))]
+pub struct AddressPart(u32);
+
+/// What an [`AddressPart`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressPartKind {
+    /// Nothing.
+    None,
+    /// A register.
+    Reg(Reg),
+    /// The address of a stack slot, until the frame is laid out.
+    Slot(Slot),
+    /// The address of a symbol.
+    Symbol(Symbol),
+}
+
+impl AddressPart {
+    /// No part.
+    pub const NONE: Self = Self(0);
+
+    /// Unpacks the part.
+    #[inline]
+    pub fn kind(self) -> AddressPartKind {
+        let payload = self.0 >> 2;
+        match self.0 & 3 {
+            0 => AddressPartKind::None,
+            1 => AddressPartKind::Reg(Reg::from_bits(payload)),
+            2 => AddressPartKind::Slot(Slot::from_u32(payload)),
+            _ => AddressPartKind::Symbol(Symbol::from_u32(payload)),
+        }
+    }
+}
+
+impl From<Reg> for AddressPart {
+    fn from(reg: Reg) -> Self {
+        Self(reg.bits() << 2 | 1)
+    }
+}
+
+impl From<Slot> for AddressPart {
+    fn from(slot: Slot) -> Self {
+        Self(slot.as_u32() << 2 | 2)
+    }
+}
+
+impl From<Symbol> for AddressPart {
+    fn from(symbol: Symbol) -> Self {
+        Self(symbol.as_u32() << 2 | 3)
+    }
+}
