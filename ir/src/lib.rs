@@ -1,1 +1,37 @@
 //! LLVM IR in memory.
+//!
+//! A [`Module`] holds everything but function bodies, and is read-only while it is compiled. Each thread gets the
+//! bodies that it needs from its own [`BodyReader`], which parses and verifies one at a time into a reused [`Body`].
+//! Whatever either hands out has passed the verifier.
+
+mod attributes;
+mod body;
+mod cfg;
+mod constants;
+mod global;
+mod instruction;
+mod keyword;
+mod layout;
+mod metadata;
+mod module;
+mod reader;
+mod source;
+mod types;
+mod value;
+
+pub use attributes::{AttributeFlags, AttributeSet, Attributes};
+pub use body::{Block, Body, Bundle, Call, DebugRecord, DebugRecordKind, TailKind};
+pub use cfg::Cfg;
+pub use constants::{AsmFlags, Constant, Constants, InlineAsm};
+pub use global::{
+    BlockAddress, BlockAddressId, CallingConvention, Comdat, ComdatId, ComdatKind, FunctionHeader, Global, GlobalId,
+    GlobalKind, Linkage, TlsModel, UnnamedAddress, Variable, Visibility,
+};
+pub use instruction::{AtomicOperation, Flags, FloatPredicate, Instruction, IntPredicate, Opcode, Operation, Ordering};
+pub use layout::{AddressStep, Align, DataLayout};
+pub use metadata::Metadata;
+pub use module::Module;
+pub use reader::Function;
+pub use source::{Error, Location, Position, Result, Source};
+pub use types::{FloatFormat, MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING, Signature, StructType, Type, TypeKind, Types};
+pub use value::{Local, Value};

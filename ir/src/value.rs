@@ -1,0 +1,100 @@
+//! Operands. The four bytes of a [`Value`] tell a local from a constant, and spell out globals and small integers.
+
+use cranelift_entity::entity_impl;
+
+use crate::global::GlobalId;
+use crate::types::Type;
+
+/// An argument or an instruction of one body. Arguments come first, then the instructions in the order of the text.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Local(u32);
+entity_impl!(Local, "local");
+
+/// An operand: a [`Local`] or a constant. A constant is read through the [`Constants`](crate::Constants) of the body
+/// that uses it, or of the module if a global does. Within one of those, equal constants are equal `Value`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value(u32);
+
+/// What the bits of a [`Value`] say.
+pub(crate) enum Unpacked {
+    Local,
+    Global(GlobalId),
+    Pooled(usize),
+    Immediate(Type, i64),
+}
+
+const TAG_SHIFT: u32 = 30;
+const INDEX_MASK: u32 = (1 << TAG_SHIFT) - 1;
+const GLOBAL: u32 = 1;
+const POOLED: u32 = 2;
+const IMMEDIATE: u32 = 3;
+
+/// An immediate has three bits that index this table, and a signed number below them.
+const IMMEDIATE_TYPES: [Type; 8] =
+    [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64, Type::PTR, Type::VOID, Type::VOID];
+const IMMEDIATE_BITS: u32 = 27;
+
+impl Value {
+    /// `ptr null`
+    pub const NULL: Self = Self(IMMEDIATE << TAG_SHIFT | 5 << IMMEDIATE_BITS);
+
+    /// The local, unless this is a constant.
+    #[inline]
+    pub fn as_local(self) -> Option<Local> {
+        (self.0 <= INDEX_MASK).then_some(Local(self.0))
+    }
+
+    /// The global, if this is the plain address of one in address space 0.
+    #[inline]
+    pub fn as_global(self) -> Option<GlobalId> {
+        (self.0 >> TAG_SHIFT == GLOBAL).then(|| GlobalId::from_u32(self.0 & INDEX_MASK))
+    }
+
+    pub(crate) fn pooled(index: usize) -> Self {
+        Self(POOLED << TAG_SHIFT | index as u32)
+    }
+
+    /// The value of a small integer of a common type. `number` is sign-extended from that type.
+    #[inline]
+    pub(crate) fn immediate(ty: Type, number: i64) -> Option<Self> {
+        let code = match ty {
+            Type::I1 => 0,
+            Type::I8 => 1,
+            Type::I16 => 2,
+            Type::I32 => 3,
+            Type::I64 => 4,
+            _ => return None,
+        };
+        let low = number as u32 & ((1 << IMMEDIATE_BITS) - 1);
+        matches!(number >> (IMMEDIATE_BITS - 1), 0 | -1)
+            .then_some(Self(IMMEDIATE << TAG_SHIFT | code << IMMEDIATE_BITS | low))
+    }
+
+    #[inline]
+    pub(crate) fn unpack(self) -> Unpacked {
+        let index = self.0 & INDEX_MASK;
+        match self.0 >> TAG_SHIFT {
+            GLOBAL => Unpacked::Global(GlobalId::from_u32(index)),
+            POOLED => Unpacked::Pooled(index as usize),
+            IMMEDIATE => {
+                let number = (index << (32 - IMMEDIATE_BITS)) as i32 >> (32 - IMMEDIATE_BITS);
+                Unpacked::Immediate(IMMEDIATE_TYPES[(index >> IMMEDIATE_BITS) as usize], number.into())
+            }
+            _ => Unpacked::Local,
+        }
+    }
+}
+
+impl From<Local> for Value {
+    #[inline]
+    fn from(local: Local) -> Self {
+        Self(local.0)
+    }
+}
+
+impl From<GlobalId> for Value {
+    #[inline]
+    fn from(global: GlobalId) -> Self {
+        Self(GLOBAL << TAG_SHIFT | global.as_u32())
+    }
+}
