@@ -1,0 +1,69 @@
+//! The folding constructor: constants, identities and canonical forms, applied as a node is made.
+//!
+//! A fold gives an existing value, a leaf, or one new node over existing values and leaves. So whoever makes a node sees
+//! the only new node that there is to see. Constants end up on the right of a symmetric operation.
+
+mod integer;
+mod vector;
+
+use crate::{Dag, Head, NodeMaker, Op, OpTraits, SdValue, ValueType};
+
+impl Dag {
+    /// The node `head inputs`, or a simpler value that is equal to it.
+    #[inline]
+    pub fn fold(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
+        if head.op.is(OpTraits::CHAINED | OpTraits::EFFECT) {
+            return self.insert(head, inputs);
+        }
+        let folded = match (head.op, inputs) {
+            (Op::SetCc, &[a, b]) => self.fold_comparison(head, a, b),
+            (Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc, &[a]) => self.fold_resize(head, a),
+            (Op::Bitcast, &[a]) => self.fold_bitcast(head.ty, a),
+            (Op::Select, &[condition, a, b]) => self.fold_select(head, condition, a, b),
+            (Op::Freeze, &[a]) if self[a].op == Op::Undef => Some(self.constant(head.ty, 0)),
+            (Op::Freeze, &[a]) if self[a].op == Op::Constant => Some(a),
+            (op, &[a, b]) if op.is(OpTraits::COMMUTES) && self[a].op == Op::Constant && self[b].op != Op::Constant => {
+                Some(self.fold(head, &[b, a]))
+            }
+            (op, &[a, b]) if op.is(OpTraits::LANEWISE) => self.fold_binary(head, a, b),
+            _ => self.fold_vector(head, inputs),
+        };
+        folded.unwrap_or_else(|| self.insert(head, inputs))
+    }
+
+    fn fold_bitcast(&mut self, ty: ValueType, a: SdValue) -> Option<SdValue> {
+        let source = self[a];
+        match source.op {
+            _ if source.ty == ty => Some(a),
+            Op::Undef => Some(self.undef(ty)),
+            Op::Bitcast => Some(self.bitcast(ty, self.inputs(a)[0])),
+            Op::Constant if source.ty.lane_bits() == ty.lane_bits() || matches!(source.immediate(), 0 | -1) => {
+                Some(self.constant(ty, source.immediate()))
+            }
+            Op::Constant if ty.lane_bits() <= 64 && ty.lane_bits().is_multiple_of(source.ty.lane_bits()) => {
+                let repeats = ty.lane_mask() / source.ty.lane_mask();
+                Some(self.constant(ty, ((source.immediate() as u64 & source.ty.lane_mask()) * repeats) as i64))
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_select(&mut self, head: Head, condition: SdValue, a: SdValue, b: SdValue) -> Option<SdValue> {
+        if let Some(constant) = self.as_constant(condition) {
+            return Some(if constant != 0 { a } else { b });
+        }
+        if let Some([inverse, ones]) = self.inputs_of(Op::Xor, condition)
+            && self.as_constant(ones) == Some(-1)
+        {
+            return Some(self.fold(head, &[inverse, b, a]));
+        }
+        // A poison operand is only some value here, so a choice among truth values is plain logic.
+        let is_logic = self.ty(condition) == head.ty;
+        match (self.as_constant(a), self.as_constant(b)) {
+            _ if a == b => Some(a),
+            (_, Some(0)) if is_logic => Some(self.binary(Op::And, condition, a)),
+            (Some(-1), _) if is_logic => Some(self.binary(Op::Or, condition, b)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! The array of nodes: making, merging, reading and counting them.
+//!
+//! Memory is one chain. An effect takes the state of memory that the last effect left and starts the next; a load takes
+//! the state that it reads. A state ends at the next effect, so the loads of one state all come before that effect.
+
+use crate::cse::CseTable;
+use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, ValueType};
+use std::ops::Index;
+
+/// The DAG of one basic block.
+#[derive(Debug)]
+pub struct Dag {
+    nodes: Vec<SdNode>,
+    notes: Vec<Notes>,
+    /// The operands of nodes that have more than three.
+    pool: Vec<SdValue>,
+    masks: Vec<i32>,
+    cse: CseTable,
+    root: SdValue,
+    /// The origin of the nodes that are made next: what the front end knows their instruction by.
+    pub origin: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Notes {
+    origin: u32,
+    /// Twice the number of uses, plus one if the node is kept for another reason.
+    demand: u32,
+}
+
+impl Default for Dag {
+    fn default() -> Self {
+        let (nodes, notes, pool, masks, cse) = Default::default();
+        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, origin: u32::MAX };
+        dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]));
+        dag
+    }
+}
+
+impl Index<SdValue> for Dag {
+    type Output = SdNode;
+
+    #[inline]
+    fn index(&self, value: SdValue) -> &SdNode {
+        &self.nodes[value.0 as usize]
+    }
+}
+
+impl Dag {
+    /// The `EntryToken`.
+    pub const ENTRY: SdValue = SdValue(0);
+
+    /// Starts a new block.
+    pub fn clear(&mut self) {
+        self.nodes.truncate(1);
+        self.notes.truncate(1);
+        self.pool.clear();
+        self.masks.clear();
+        self.cse.clear();
+        self.root = Self::ENTRY;
+    }
+
+    /// The number of nodes, dead ones included.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Every value but the `EntryToken`, operands before users.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = SdValue> + use<> {
+        (1..self.nodes.len() as u32).map(SdValue)
+    }
+
+    /// The last effect.
+    pub fn root(&self) -> SdValue {
+        self.root
+    }
+
+    /// The type of `value`.
+    #[inline]
+    pub fn ty(&self, value: SdValue) -> ValueType {
+        self[value].ty
+    }
+
+    /// The operands of a node, its chain first if it has one.
+    #[inline]
+    pub fn operands(&self, value: SdValue) -> &[SdValue] {
+        operands_in(&self[value], &self.pool)
+    }
+
+    /// The operands of a node without its chain.
+    #[inline]
+    pub fn inputs(&self, value: SdValue) -> &[SdValue] {
+        &self.operands(value)[usize::from(self[value].op.is(OpTraits::CHAINED))..]
+    }
+
+    /// The inputs of `value`, if it is an `op` with `N` of them.
+    #[inline]
+    pub fn inputs_of<const N: usize>(&self, op: Op, value: SdValue) -> Option<[SdValue; N]> {
+        if self[value].op == op { self.inputs(value).try_into().ok() } else { None }
+    }
+
+    /// The state of memory that a chained node starts from.
+    #[inline]
+    pub fn chain(&self, value: SdValue) -> SdValue {
+        self.operands(value)[0]
+    }
+
+    /// The immediate of `value`, if it is a constant.
+    #[inline]
+    pub fn as_constant(&self, value: SdValue) -> Option<i64> {
+        let node = &self[value];
+        (node.op == Op::Constant).then(|| node.immediate())
+    }
+
+    /// The mask of a shuffle: for each lane, its number among the lanes of both operands, or `UNDEFINED_LANE`.
+    pub fn mask(&self, shuffle: SdValue) -> &[i32] {
+        self.mask_of(self[shuffle].head())
+    }
+
+    /// The mask that a shuffle's head refers to.
+    pub fn mask_of(&self, head: Head) -> &[i32] {
+        &self.masks[head.payload as usize..][..head.ty.lanes() as usize]
+    }
+
+    /// The head of a shuffle with this mask.
+    pub fn shuffle_head(&mut self, ty: ValueType, mask: &[i32]) -> Head {
+        let start = self.masks.len() as u32;
+        self.masks.extend_from_slice(mask);
+        Head::new(Op::Shuffle, ty).with_payload(start)
+    }
+
+    /// The results of the node `value`, itself first.
+    #[inline]
+    pub fn results(&self, value: SdValue) -> impl ExactSizeIterator<Item = SdValue> + Clone + use<> {
+        let further = self.nodes[value.0 as usize + 1..].iter().take_while(|node| node.op == Op::Result).count();
+        (value.0..value.0 + 1 + further as u32).map(SdValue)
+    }
+
+    /// The origin of a node.
+    pub fn origin_of(&self, value: SdValue) -> u32 {
+        self.notes[value.0 as usize].origin
+    }
+
+    /// How many live nodes use `value`, as of the last [`Self::count_uses`].
+    #[inline]
+    pub fn uses(&self, value: SdValue) -> u32 {
+        self.notes[value.0 as usize].demand / 2
+    }
+
+    /// Whether the node was needed at the last [`Self::count_uses`].
+    #[inline]
+    pub fn is_live(&self, value: SdValue) -> bool {
+        self.notes[value.0 as usize].demand != 0
+    }
+
+    /// Announces uses of `value` by nodes that are yet to be made.
+    pub fn expect_uses(&mut self, value: SdValue, uses: u32) {
+        let demand = &mut self.notes[value.0 as usize].demand;
+        *demand = demand.saturating_add(uses.saturating_mul(2));
+    }
+
+    /// Marks `value` as named by a debug record.
+    pub fn set_debug_value(&mut self, value: SdValue) {
+        self.nodes[value.0 as usize].word |= SdNode::HAS_DEBUG_VALUE;
+    }
+
+    /// Finds the live nodes and how often each is used, in one backward sweep.
+    pub fn count_uses(&mut self) {
+        self.notes.iter_mut().for_each(|notes| notes.demand = 0);
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            self.notes[index].demand |= u32::from(node.head().is_effect());
+            if self.notes[index].demand == 0 {
+                continue;
+            }
+            if node.op == Op::Result {
+                self.notes[node.operands[0].0 as usize].demand |= 1;
+                continue;
+            }
+            for input in &operands_in(node, &self.pool)[usize::from(node.op.is(OpTraits::CHAINED))..] {
+                self.notes[input.0 as usize].demand += 2;
+            }
+        }
+    }
+
+    /// Takes back the newest effect, so that others can stand in its place. What is left of it is a dead `undef`.
+    pub fn retract(&mut self, effect: SdValue) {
+        if self[effect].op.is(OpTraits::CHAINED) {
+            assert_eq!(self.root, effect, "only the newest effect can be taken back");
+            self.root = self.chain(effect);
+        }
+        self.nodes[effect.0 as usize] = SdNode::new(Head::new(Op::Undef, ValueType::CHAIN), 0, [Self::ENTRY; 3]);
+    }
+
+    /// A node without operands.
+    #[inline]
+    pub fn leaf(&mut self, head: Head, immediate: i64) -> SdValue {
+        let halves = [SdValue(immediate as u32), SdValue((immediate >> 32) as u32), Self::ENTRY];
+        self.merge_or_push(SdNode::new(head, 0, halves))
+    }
+
+    /// A node just as described, without folding. Its chain and its further results follow from `head`.
+    #[inline]
+    pub fn insert(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
+        let traits = head.op.traits();
+        if !traits.intersects(OpTraits::CHAINED | OpTraits::EFFECT | OpTraits::PAIR | OpTraits::FLAG) {
+            let node = self.assemble(head, None, inputs);
+            return self.merge_or_push(node);
+        }
+        let steps = traits.contains(OpTraits::MEMORY) && head.data.indexed() != IndexedMode::Unindexed;
+        let further: &[ValueType] = match (traits.contains(OpTraits::PAIR), traits.contains(OpTraits::FLAG)) {
+            (true, true) => &[head.ty, ValueType::I1],
+            (true, false) => &[head.ty],
+            (false, true) => &[ValueType::I1],
+            (false, false) if steps && head.op == Op::Load => &[ValueType::POINTER],
+            (false, false) => &[],
+        };
+        self.insert_with_results(head, further, inputs)
+    }
+
+    /// A node with further results of the types `further`.
+    pub fn insert_with_results(&mut self, head: Head, further: &[ValueType], inputs: &[SdValue]) -> SdValue {
+        let is_effect = head.is_effect();
+        let is_free = !is_effect && head.data.memory().contains(MemoryFlags::INVARIANT);
+        let chain = head.op.is(OpTraits::CHAINED).then_some(if is_free { Self::ENTRY } else { self.root });
+        let node = self.assemble(head, chain, inputs);
+        let fresh = SdValue(self.nodes.len() as u32);
+        let value = if is_effect { self.push(node) } else { self.merge_or_push(node) };
+        if is_effect && chain.is_some() {
+            self.root = value;
+        }
+        if value == fresh {
+            for (number, &ty) in (1..).zip(further) {
+                let head = Head::new(Op::Result, ty).with_payload(number);
+                self.push(SdNode::new(head, 1, [value, Self::ENTRY, Self::ENTRY]));
+            }
+        }
+        value
+    }
+
+    #[inline]
+    fn assemble(&mut self, head: Head, chain: Option<SdValue>, inputs: &[SdValue]) -> SdNode {
+        let none = Self::ENTRY;
+        match (chain, inputs) {
+            (None, []) => SdNode::new(head, 0, [none; 3]),
+            (None, &[a]) | (Some(a), []) => SdNode::new(head, 1, [a, none, none]),
+            (None, &[a, b]) | (Some(a), &[b]) => SdNode::new(head, 2, [a, b, none]),
+            (None, &[a, b, c]) | (Some(a), &[b, c]) => SdNode::new(head, 3, [a, b, c]),
+            _ => {
+                let start = self.pool.len() as u32;
+                self.pool.extend(chain);
+                self.pool.extend_from_slice(inputs);
+                SdNode::new(head, SdNode::POOLED, [SdValue(start), SdValue(self.pool.len() as u32), none])
+            }
+        }
+    }
+
+    #[inline]
+    fn merge_or_push(&mut self, node: SdNode) -> SdValue {
+        match self.cse.find_or_enter(&self.nodes, &node, SdValue(self.nodes.len() as u32)) {
+            Some(twin) => {
+                self.nodes[twin.0 as usize].word &= node.word | SdNode::HAS_DEBUG_VALUE;
+                twin
+            }
+            None => self.push(node),
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, node: SdNode) -> SdValue {
+        self.nodes.push(node);
+        self.notes.push(Notes { origin: self.origin, demand: 0 });
+        SdValue(self.nodes.len() as u32 - 1)
+    }
+}
+
+#[inline]
+fn operands_in<'a>(node: &'a SdNode, pool: &'a [SdValue]) -> &'a [SdValue] {
+    match node.operands.get(..usize::from(node.count)) {
+        Some(operands) => operands,
+        None => &pool[node.operands[0].0 as usize..node.operands[1].0 as usize],
+    }
+}

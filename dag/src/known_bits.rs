@@ -1,0 +1,88 @@
+//! What is known of a value's bits, found on demand by looking a few nodes deep. It holds for every lane.
+
+use crate::{Dag, Extension, Op, SdValue};
+
+const DEPTH: u32 = 4;
+
+/// Bits of a value of up to 64 bits that are the same on every run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct KnownBits {
+    /// The bits that are zero.
+    pub zeros: u64,
+    /// The bits that are one.
+    pub ones: u64,
+}
+
+impl KnownBits {
+    fn map(self, change: impl Fn(u64) -> u64) -> Self {
+        Self { zeros: change(self.zeros), ones: change(self.ones) }
+    }
+
+    fn with_zeros(self, zeros: u64) -> Self {
+        Self { zeros: self.zeros | zeros, ..self }
+    }
+}
+
+impl Dag {
+    /// The known bits of an integer. Nothing is known of one wider than 64 bits.
+    pub fn known_bits(&self, value: SdValue) -> KnownBits {
+        self.known_bits_within(value, DEPTH)
+    }
+
+    fn known_bits_within(&self, value: SdValue, depth: u32) -> KnownBits {
+        let (node, unknown) = (&self[value], KnownBits::default());
+        if !node.ty.is_integer() || node.ty.lane_bits() > 64 || depth == 0 && node.op != Op::Constant {
+            return unknown;
+        }
+        let inputs = self.inputs(value);
+        let input = |index: usize| self.known_bits_within(inputs[index], depth - 1);
+        let amount = || self.as_constant(inputs[1]).map(|amount| amount as u32 % 64);
+        let above = |bound: u64| !u64::MAX.checked_shr(bound.leading_zeros()).unwrap_or(0);
+        let mask = node.ty.lane_mask();
+        let known = match node.op {
+            Op::Constant => KnownBits { zeros: !node.immediate() as u64, ones: node.immediate() as u64 },
+            Op::And | Op::Or | Op::Xor | Op::Add | Op::Select => {
+                let (a, b) = (input(inputs.len() - 2), input(inputs.len() - 1));
+                match node.op {
+                    Op::And => KnownBits { zeros: a.zeros | b.zeros, ones: a.ones & b.ones },
+                    Op::Or => KnownBits { zeros: a.zeros & b.zeros, ones: a.ones | b.ones },
+                    Op::Xor => unknown.with_zeros(a.zeros & b.zeros | a.ones & b.ones),
+                    Op::Add => unknown.with_zeros(above((!a.zeros & mask).saturating_add(!b.zeros & mask))),
+                    _ => KnownBits { zeros: a.zeros & b.zeros, ones: a.ones & b.ones },
+                }
+            }
+            Op::Shl => amount().map_or(unknown, |k| input(0).map(|bits| bits << k).with_zeros(!(u64::MAX << k))),
+            Op::Srl => amount().map_or(unknown, |k| input(0).map(|bits| bits >> k).with_zeros(!(mask >> k))),
+            Op::ZExt => input(0).with_zeros(!self.ty(inputs[0]).lane_mask()),
+            Op::Trunc => input(0),
+            Op::Load if node.data().extension() == Extension::Zero => {
+                unknown.with_zeros(node.head().memory().narrow_type().map_or(0, |narrow| !narrow.lane_mask()))
+            }
+            Op::Ctpop => unknown.with_zeros(above(node.ty.lane_bits().into())),
+            Op::SignBits => unknown.with_zeros(u64::MAX << self.ty(inputs[0]).lanes().min(32)),
+            _ => unknown,
+        };
+        known.map(|bits| bits & mask)
+    }
+
+    /// How many of an integer's leading bits are known to equal its sign, the sign itself included.
+    pub fn sign_bits(&self, value: SdValue) -> u32 {
+        self.sign_bits_within(value, DEPTH + 2)
+    }
+
+    fn sign_bits_within(&self, value: SdValue, depth: u32) -> u32 {
+        let (node, inputs) = (&self[value], self.inputs(value));
+        let bits = node.ty.lane_bits();
+        let of = |input: SdValue| if depth == 0 { 1 } else { self.sign_bits_within(input, depth - 1) };
+        let redundant = |input: SdValue| (of(input) + bits).saturating_sub(self.ty(input).lane_bits()).max(1);
+        let least = |inputs: &[SdValue]| inputs.iter().map(|&input| redundant(input)).min().unwrap_or(1);
+        match node.op {
+            Op::SetCc => bits,
+            Op::Constant => (node.immediate() ^ node.immediate() >> 63).leading_zeros() + bits - 64,
+            Op::SExt | Op::SExtLow | Op::Trunc | Op::Narrow | Op::Concat | Op::And | Op::Or | Op::Xor => least(inputs),
+            Op::Select => least(&inputs[1..]),
+            Op::Sra => self.as_constant(inputs[1]).map_or(1, |amount| (of(inputs[0]) + amount as u32).min(bits)),
+            _ => 1,
+        }
+    }
+}
