@@ -107,6 +107,16 @@ impl Attributes {
         self.flags.intersects(flags)
     }
 
+    /// Adds those of `other`. The strings are left unsorted.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.flags |= other.flags;
+        self.ty = other.ty.or(self.ty);
+        self.align = other.align.or(self.align);
+        self.stack_align = other.stack_align.or(self.stack_align);
+        self.strings.extend_from_slice(&other.strings);
+        self.others.extend_from_slice(&other.others);
+    }
+
     /// The value of a string attribute such as `"target-features"`; empty if it has only a key.
     pub fn string(&self, key: &str) -> Option<&str> {
         let index = self.strings.binary_search_by(|(other, _)| (**other).cmp(key)).ok()?;

@@ -71,6 +71,13 @@ pub(crate) struct Origin {
     pub debug_location: Position,
 }
 
+impl Origin {
+    #[inline]
+    pub fn new(position: Position) -> Self {
+        Self { position, name: Name::Number(0), attachments: Position::NONE, debug_location: Position::NONE }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BlockData {
     pub locals: Span,
@@ -343,15 +350,20 @@ impl Body {
         &self.taken_blocks
     }
 
+    #[inline]
+    pub(crate) fn origin(&self, local: Local) -> &Origin {
+        &self.origins[local.index()]
+    }
+
     /// Where the text has a local.
     #[inline]
     pub fn position(&self, local: Local) -> Position {
-        self.origins[local.index()].position
+        self.origin(local).position
     }
 
     /// An instruction's `!dbg`. See [`Module::debug_location`](crate::Module::debug_location).
     #[inline]
     pub fn debug_location(&self, local: Local) -> Option<Metadata> {
-        Metadata::at(self.origins[local.index()].debug_location)
+        Metadata::at(self.origin(local).debug_location)
     }
 }

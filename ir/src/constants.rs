@@ -240,6 +240,15 @@ impl Constants {
         }
     }
 
+    /// Whether the value is a constant whose bits are all zero.
+    pub fn is_zero(&self, value: Value) -> bool {
+        match self.get(value) {
+            Some(Constant::Zero | Constant::Int(0) | Constant::Float(0)) => true,
+            Some(Constant::WideInt(words)) => words.iter().all(|&word| word == 0),
+            _ => false,
+        }
+    }
+
     /// A lane of a constant vector of integers, unless it is `undef` or `poison`. Reads shuffle masks.
     pub fn lane_as_int(&self, vector: Value, lane: u32) -> Option<u64> {
         match self.get(vector)? {

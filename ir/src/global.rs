@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cranelift_entity::entity_impl;
+use smallvec::SmallVec;
 
 use crate::attributes::AttributeSet;
 use crate::keyword::keywords;
@@ -210,6 +211,8 @@ pub struct FunctionHeader {
     /// The name of its garbage collection strategy.
     pub gc: Option<Box<str>>,
     pub(crate) definition: Option<Definition>,
+    /// Whether it is an intrinsic that the text calls without declaring it, so that only the calls know its type.
+    pub(crate) is_implicit: bool,
 }
 
 /// Where a function's body is.
@@ -268,8 +271,8 @@ pub struct Global {
     pub comdat: Option<ComdatId>,
     /// Where the text defines or declares it.
     pub position: Position,
-    /// Where its metadata attachments start.
-    pub(crate) attachments: Position,
+    /// Where each of its metadata attachments starts.
+    pub(crate) attachments: SmallVec<[Position; 2]>,
 }
 
 impl Global {
@@ -289,7 +292,7 @@ impl Global {
             align: None,
             comdat: None,
             position,
-            attachments: Position::NONE,
+            attachments: SmallVec::new(),
         }
     }
 

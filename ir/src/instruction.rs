@@ -119,6 +119,23 @@ impl Opcode {
         self.is_between(Self::Trunc, Self::AddrSpaceCast)
     }
 
+    /// The flags that may follow it in the text.
+    pub(crate) fn allowed_flags(self) -> Flags {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Shl | Self::Trunc => Flags::NUW | Flags::NSW,
+            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
+            Self::Or => Flags::DISJOINT,
+            Self::ZExt | Self::UiToFp => Flags::NNEG,
+            Self::ICmp => Flags::SAME_SIGN,
+            Self::GetElementPtr => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
+            Self::FNeg | Self::FpTrunc | Self::FpExt | Self::FCmp | Self::Phi | Self::Select | Self::Call => {
+                Flags::FAST
+            }
+            _ if self.is_between(Self::FAdd, Self::FRem) => Flags::FAST,
+            _ => Flags::empty(),
+        }
+    }
+
     /// Whether it is `call`, `invoke` or `callbr`.
     #[inline]
     pub fn is_call(self) -> bool {

@@ -8,30 +8,35 @@ mod attributes;
 mod body;
 mod cfg;
 mod constants;
+mod evaluate;
 mod global;
 mod instruction;
 mod keyword;
 mod layout;
 mod metadata;
 mod module;
+mod parse;
+mod print;
 mod reader;
 mod source;
 mod types;
 mod value;
+mod verify;
 
 pub use attributes::{AttributeFlags, AttributeSet, Attributes};
 pub use body::{Block, Body, Bundle, Call, DebugRecord, DebugRecordKind, TailKind};
 pub use cfg::Cfg;
 pub use constants::{AsmFlags, Constant, Constants, InlineAsm};
+pub use evaluate::{Fixup, Symbol};
 pub use global::{
     BlockAddress, BlockAddressId, CallingConvention, Comdat, ComdatId, ComdatKind, FunctionHeader, Global, GlobalId,
     GlobalKind, Linkage, TlsModel, UnnamedAddress, Variable, Visibility,
 };
 pub use instruction::{AtomicOperation, Flags, FloatPredicate, Instruction, IntPredicate, Opcode, Operation, Ordering};
 pub use layout::{AddressStep, Align, DataLayout};
-pub use metadata::Metadata;
+pub use metadata::{DebugFile, DebugLocation, Metadata};
 pub use module::Module;
-pub use reader::Function;
+pub use reader::{BodyReader, Function};
 pub use source::{Error, Location, Position, Result, Source};
 pub use types::{FloatFormat, MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING, Signature, StructType, Type, TypeKind, Types};
 pub use value::{Local, Value};

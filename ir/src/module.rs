@@ -11,6 +11,7 @@ use crate::attributes::{AttributeSet, AttributeTable, Attributes};
 use crate::constants::Constants;
 use crate::global::{BlockAddress, BlockAddressId, Comdat, ComdatId, Global, GlobalId};
 use crate::metadata::MetadataIndex;
+use crate::parse::Identifier;
 use crate::source::{Error, Source};
 use crate::types::{Type, Types};
 
@@ -28,6 +29,7 @@ pub struct Module {
     pub(crate) metadata: MetadataIndex,
     pub(crate) comdats: PrimaryMap<ComdatId, Comdat>,
     pub(crate) block_addresses: PrimaryMap<BlockAddressId, BlockAddress>,
+    pub(crate) block_address_names: FxHashMap<(GlobalId, Box<[u8]>), BlockAddressId>,
     /// In the order of first mention.
     pub(crate) globals: PrimaryMap<GlobalId, Global>,
     /// In the order of the text.
@@ -105,7 +107,15 @@ impl Module {
     }
 
     #[inline]
-    pub(crate) fn find_spelled(&self, name: &[u8], is_numbered: bool) -> Option<GlobalId> {
+    pub(crate) fn find_identifier(&self, name: &Identifier<'_>) -> Option<GlobalId> {
+        match name {
+            Identifier::Number(number) => self.find_spelled(number.to_string().as_bytes(), true),
+            Identifier::Text(text) => self.find_spelled(text, false),
+        }
+    }
+
+    #[inline]
+    fn find_spelled(&self, name: &[u8], is_numbered: bool) -> Option<GlobalId> {
         let is_same = |&id: &GlobalId| self[id].name.as_bytes() == name && self[id].is_numbered == is_numbered;
         self.global_names.find(FxBuildHasher.hash_one(name), is_same).copied()
     }

@@ -1,8 +1,42 @@
-//! Function bodies, one at a time.
+//! Function bodies, parsed and verified one at a time into reused buffers, so that each is compiled while it is in
+//! the cache and a module's bodies are never all in memory.
 
 use std::ops::Deref;
 
-use crate::{Body, Cfg, Error, FunctionHeader, GlobalId, Local, Module, Signature};
+use crate::parse::{BodyScope, Parser};
+use crate::verify::Verifier;
+use crate::{Body, Cfg, Error, FunctionHeader, GlobalId, Local, Module, Result, Signature};
+
+/// Reads the bodies of one module, in any order. Each thread needs its own.
+pub struct BodyReader<'a> {
+    module: &'a Module,
+    parser: Parser<'a, BodyScope<'a>>,
+    cfg: Cfg,
+    verifier: Verifier,
+}
+
+impl<'a> BodyReader<'a> {
+    /// A reader with empty buffers.
+    pub fn new(module: &'a Module) -> Self {
+        let parser = Parser::new(&module.source, BodyScope::new(module));
+        Self { module, parser, cfg: Cfg::default(), verifier: Verifier::default() }
+    }
+
+    /// Parses and verifies the body of one of [`Module::definitions`]. The reader stays usable after an error.
+    pub fn read(&mut self, id: GlobalId) -> Result<Function<'_>> {
+        let (module, global) = (self.module, &self.module[id]);
+        let parts = global.as_function().zip(module.types().signature(global.value_type));
+        let Some((header @ FunctionHeader { definition: Some(definition), .. }, signature)) = parts else {
+            return Err(module.error(id, format!("`@{}` is not a function with a body", global.name)));
+        };
+        self.parser.body(definition, signature)?;
+        let body = &self.parser.scope.body;
+        self.cfg.compute(body);
+        let function = Function { module, id, header, signature, body, cfg: &self.cfg };
+        self.verifier.function(function)?;
+        Ok(function)
+    }
+}
 
 /// A verified body with all that is needed to read it. `Deref` reaches the [`Body`].
 #[derive(Clone, Copy, Debug)]

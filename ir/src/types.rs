@@ -134,7 +134,7 @@ impl Type {
 
     /// A vector type, if `element` is a scalar and there are 1 to [`MAX_LANES`] lanes.
     pub fn vector(lanes: u32, element: Self) -> Option<Self> {
-        (element.is_scalar() && (1..=MAX_LANES).contains(&lanes)).then(|| Self(element.0 | lanes << LANES_SHIFT))
+        (element.is_scalar() && (1..=MAX_LANES).contains(&lanes)).then_some(Self(element.0 | lanes << LANES_SHIFT))
     }
 
     #[inline]

@@ -1,0 +1,266 @@
+//! A function's blocks, and the operands and labels of their instructions.
+//!
+//! A use of a name that is not defined yet leaves a hole, which is filled at the closing brace.
+
+use rustc_hash::FxHashMap;
+
+use super::locals::{Locals, Meaning, Slot};
+use super::{Identifier, Parser, Scope};
+use crate::body::{BlockData, LocalData, Name, Origin};
+use crate::constants::{Constants, Span};
+use crate::global::Definition;
+use crate::{
+    Block, BlockAddressId, Body, GlobalId, Instruction, Local, Module, Opcode, Position, Result, Signature, Type, Value,
+};
+
+struct ForwardUse {
+    operand: u32,
+    slot: Slot,
+    ty: Type,
+    position: Position,
+}
+
+pub(crate) struct BodyScope<'a> {
+    pub(super) module: &'a Module,
+    pub body: Body,
+    locals: Locals<'a>,
+    forward_uses: Vec<ForwardUse>,
+    /// The name of each of the body's targets.
+    labels: Vec<(Slot, Position)>,
+    /// The result of a `cmpxchg` for each type of operand.
+    pub(super) exchange_results: FxHashMap<Type, Type>,
+}
+
+impl<'a> BodyScope<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        Self {
+            module,
+            body: Body::default(),
+            locals: Locals::default(),
+            forward_uses: Vec::new(),
+            labels: Vec::new(),
+            exchange_results: FxHashMap::default(),
+        }
+    }
+}
+
+impl Scope for BodyScope<'_> {
+    #[inline]
+    fn module(&self) -> &Module {
+        self.module
+    }
+
+    #[inline]
+    fn constants(&mut self) -> &mut Constants {
+        &mut self.body.constants
+    }
+
+    #[inline]
+    fn global(&mut self, name: &Identifier<'_>, _: Option<Type>, _: Position) -> Option<GlobalId> {
+        self.module.find_identifier(name)
+    }
+
+    fn named_type(&mut self, name: &Identifier<'_>, _: Position) -> Option<Type> {
+        self.module.type_names.get(&*name.key()).copied()
+    }
+
+    fn block_address(&mut self, function: GlobalId, name: &Identifier<'_>, _: Position) -> Option<BlockAddressId> {
+        self.module.block_address_names.get(&(function, name.key().into())).copied()
+    }
+
+    #[inline]
+    fn use_metadata(&mut self, number: u32, _: Position) -> bool {
+        self.module.metadata.node(number).is_some()
+    }
+
+    fn lay_out(&mut self, ty: Type, _: Position) -> Result<(), &'static str> {
+        self.module.types.lay_out(ty)
+    }
+}
+
+impl<'a> Parser<'a, BodyScope<'a>> {
+    /// Reads a body in place of the last one.
+    pub fn body(&mut self, definition: &Definition, signature: &Signature) -> Result<()> {
+        self.scope.body.clear();
+        self.scope.locals.reset(definition.length + definition.parameters.len() as u32);
+        self.scope.forward_uses.clear();
+        self.scope.labels.clear();
+        self.type_stack.clear();
+        self.value_stack.clear();
+        self.expressions.clear();
+        for (&position, &ty) in definition.parameters.iter().zip(&signature.parameters) {
+            self.seek(position);
+            let name = (position != Position::NONE).then(|| self.identifier()).transpose()?;
+            let origin = Origin::new(position);
+            self.add_local(Instruction::new(Opcode::Argument, ty), 0, name, origin)?;
+        }
+        self.scope.body.argument_count = signature.parameters.len() as u32;
+        self.seek(definition.start);
+        loop {
+            self.block()?;
+            while self.eat_word(b"uselistorder") {
+                self.skip_use_list_order()?;
+            }
+            if self.peek() == b'}' {
+                break;
+            }
+        }
+        self.fill_holes(definition)?;
+        self.verify_expressions(|scope| &scope.body.constants)
+    }
+
+    /// Gives a meaning to a name that is spelled from `spelling` on, or to the next number.
+    #[inline(always)]
+    fn define_name(&mut self, name: Option<Identifier<'a>>, spelling: Position, meaning: Meaning) -> Result<Name> {
+        let name = name.unwrap_or(Identifier::Number(self.scope.locals.next_number));
+        let kept = if let Identifier::Number(number) = name { Name::Number(number) } else { Name::Spelled(spelling) };
+        self.scope.locals.define(name, meaning).map_err(|message| self.error_at(spelling, message))?;
+        Ok(kept)
+    }
+
+    #[inline(always)]
+    fn add_local(
+        &mut self,
+        instruction: Instruction,
+        first_operand: usize,
+        name: Option<Identifier<'a>>,
+        mut origin: Origin,
+    ) -> Result<()> {
+        if instruction.ty != Type::VOID {
+            let local = Local::from_u32(self.scope.body.locals.len() as u32);
+            origin.name = self.define_name(name, origin.position, Meaning::Local(local, instruction.ty))?;
+        } else if name.is_some() {
+            return Err(self.error_at(origin.position, "this instruction has no result to name"));
+        }
+        let body = &mut self.scope.body;
+        let block = Block::from_u32(body.blocks.len() as u32);
+        body.locals.push(LocalData { instruction, operands: Span::since(first_operand, &body.operands), block });
+        body.origins.push(origin);
+        Ok(())
+    }
+
+    fn block(&mut self) -> Result<()> {
+        let position = self.position();
+        let label = self.is_at_label().then(|| self.bare_identifier()).transpose()?;
+        if label.is_some() {
+            self.advance(1);
+        }
+        let block = Block::from_u32(self.scope.body.blocks.len() as u32);
+        let name = self.define_name(label, position, Meaning::Block(block))?;
+        let first_local = self.scope.body.locals.len();
+        loop {
+            let first_target = self.scope.body.targets.len();
+            if self.statement()? {
+                let body = &mut self.scope.body;
+                let (locals, successors) =
+                    (Span::since(first_local, &body.locals), Span::since(first_target, &body.targets));
+                body.blocks.push(BlockData { locals, successors, name });
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads an instruction or a debug record, and says whether it ends the block.
+    #[inline(always)]
+    fn statement(&mut self) -> Result<bool> {
+        let mut origin = Origin::new(self.position());
+        let name = match self.peek() {
+            b'%' => {
+                let name = self.identifier()?;
+                self.expect(b'=')?;
+                Some(name)
+            }
+            b'#' => return self.debug_record().map(|()| false),
+            _ => None,
+        };
+        let first_operand = self.scope.body.operands.len();
+        let Some(mut instruction) = self.instruction()? else { return Ok(false) };
+        self.attachments(&mut instruction.flags, &mut origin)?;
+        self.add_local(instruction, first_operand, name, origin)?;
+        Ok(instruction.opcode.is_terminator())
+    }
+
+    /// Appends a value of type `ty` to the operands.
+    pub(super) fn operand(&mut self, ty: Type) -> Result<()> {
+        let position = self.position();
+        let value = if self.peek() == b'%' {
+            let name = self.identifier()?;
+            let slot = self.scope.locals.slot(name);
+            match self.scope.locals.get(slot) {
+                Meaning::Local(local, found) if found == ty => local.into(),
+                // A wrong use is also reported with the holes.
+                _ => {
+                    let operand = self.scope.body.operands.len() as u32;
+                    self.scope.forward_uses.push(ForwardUse { operand, slot, ty, position });
+                    Value::NULL
+                }
+            }
+        } else {
+            self.constant(ty)?
+        };
+        self.scope.body.operands.push(value);
+        Ok(())
+    }
+
+    /// Appends a value with its type to the operands.
+    pub(super) fn typed_operand(&mut self) -> Result<Type> {
+        let ty = self.value_type()?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    /// Appends `%name` to the targets.
+    pub(super) fn target(&mut self) -> Result<()> {
+        let position = self.position();
+        if self.peek() != b'%' {
+            return Err(self.expected("a block's name"));
+        }
+        let name = self.identifier()?;
+        let slot = self.scope.locals.slot(name);
+        self.scope.labels.push((slot, position));
+        self.scope.body.targets.push(Block::ENTRY);
+        Ok(())
+    }
+
+    /// Appends `label %name` to the targets.
+    #[inline]
+    pub(super) fn label(&mut self) -> Result<()> {
+        self.expect_word(b"label")?;
+        self.target()
+    }
+
+    #[inline]
+    fn block_in(&self, slot: Slot, position: Position) -> Result<Block> {
+        match self.scope.locals.get(slot) {
+            Meaning::Block(block) => Ok(block),
+            Meaning::Local(_, ty) => Err(self.mismatch(position, ty, Type::LABEL)),
+            Meaning::Undefined => Err(self.undefined(position)),
+        }
+    }
+
+    fn fill_holes(&mut self, definition: &Definition) -> Result<()> {
+        for &ForwardUse { operand, slot, ty, position } in &self.scope.forward_uses {
+            self.scope.body.operands[operand as usize] = match self.scope.locals.get(slot) {
+                Meaning::Local(local, found) if found == ty => local.into(),
+                Meaning::Local(_, found) => return Err(self.mismatch(position, found, ty)),
+                Meaning::Block(_) => return Err(self.mismatch(position, Type::LABEL, ty)),
+                Meaning::Undefined => return Err(self.undefined(position)),
+            };
+        }
+        for (index, &(slot, position)) in self.scope.labels.iter().enumerate() {
+            self.scope.body.targets[index] = self.block_in(slot, position)?;
+        }
+        for &address in &definition.block_addresses {
+            let label = self.scope.module[address].label;
+            self.seek(label);
+            let name = self.identifier()?;
+            let slot = self.scope.locals.slot(name);
+            let block = self.block_in(slot, label)?;
+            if block == Block::ENTRY {
+                return Err(self.error_at(label, "the entry block has no address"));
+            }
+            self.scope.body.taken_blocks.push((address, block));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! A module's globals: which linkages go with what, the types of functions, and where aliases lead.
+
+use cranelift_entity::SecondaryMap;
+
+use super::call::{result_attributes, value_attributes};
+use super::{Verdict, require};
+use crate::{
+    AttributeFlags, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, Module, Result, Type, Value,
+    Variable, Visibility,
+};
+
+pub(crate) fn module(module: &Module) -> Result<()> {
+    for (id, global) in module.globals() {
+        self::global(module, global).map_err(|complaint| module.error(id, complaint))?;
+    }
+    aliases(module)
+}
+
+fn global(module: &Module, global: &Global) -> Verdict {
+    let linkage = global.linkage;
+    if global.is_declaration() {
+        require(
+            matches!(linkage, Linkage::External | Linkage::ExternWeak),
+            "a declaration must be `external` or `extern_weak`",
+        )?;
+        require(global.comdat.is_none(), "a declaration cannot be in a comdat")?;
+    } else {
+        require(linkage != Linkage::ExternWeak, "a definition cannot be `extern_weak`")?;
+    }
+    require(
+        !linkage.is_local() || global.visibility == Visibility::Default,
+        "a local symbol must have default visibility",
+    )?;
+    let is_for_variables = matches!(linkage, Linkage::Common | Linkage::Appending);
+    require(!is_for_variables || global.as_variable().is_some(), "only a variable can be `common` or `appending`")?;
+    match &global.kind {
+        GlobalKind::Variable(variable) => self::variable(module, global, variable),
+        GlobalKind::Function(header) => function(module, global, header),
+        GlobalKind::Alias(target) => require(
+            module.constants.type_of(*target) == global.pointer_type,
+            "an alias must stand for a pointer like itself",
+        ),
+        GlobalKind::IFunc(resolver) => {
+            let is_code = |id: GlobalId| module[id].is_emitted() && module[id].as_variable().is_none();
+            require(
+                resolver.as_global().is_some_and(is_code),
+                "an ifunc's resolver must be a function that is defined here",
+            )
+        }
+    }
+}
+
+fn variable(module: &Module, global: &Global, variable: &Variable) -> Verdict {
+    let (types, ty) = (module.types(), global.value_type);
+    require(ty != Type::TOKEN, "a variable cannot hold a token")?;
+    let Some(initializer) = variable.initializer else { return Ok(()) };
+    require(types.is_sized(ty), "a variable that is defined must have a size")?;
+    let element = types.array(ty).map(|(_, element)| element);
+    match global.linkage {
+        Linkage::Common => require(
+            module.constants.is_zero(initializer) && !variable.is_constant && global.comdat.is_none(),
+            "a `common` variable must be zero, writable and in no comdat",
+        )?,
+        Linkage::Appending => require(element.is_some(), "an `appending` variable must be an array")?,
+        _ => {}
+    }
+    let is_list_of =
+        |is_element: &dyn Fn(Type) -> bool| global.linkage == Linkage::Appending && element.is_some_and(is_element);
+    match &*global.name {
+        "llvm.global_ctors" | "llvm.global_dtors" => require(
+            is_list_of(&|element| types.fields(element) == [Type::I32, Type::PTR, Type::PTR]),
+            "this must be an `appending` array of `{ i32, ptr, ptr }`",
+        ),
+        "llvm.used" | "llvm.compiler.used" => {
+            require(is_list_of(&Type::is_pointer), "this must be an `appending` array of pointers")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn function(module: &Module, global: &Global, header: &FunctionHeader) -> Verdict {
+    let signature = module.types().signature(global.value_type).ok_or("a function must have a function type")?;
+    let is_intrinsic = global.intrinsic_name().is_some();
+    if global.is_declaration() {
+        require(header.personality.is_none(), "a declaration cannot have a personality")?;
+    } else {
+        require(!is_intrinsic, "names that start with `llvm.` are for intrinsics, which cannot be defined")?;
+    }
+    result_attributes(module, header.result_attributes, signature.result)?;
+    for (index, (&ty, &set)) in signature.parameters.iter().zip(&header.parameter_attributes).enumerate() {
+        value_attributes(module, set, ty)?;
+        if module[set].has(AttributeFlags::STRUCT_RET) {
+            require(
+                index < 2 && signature.result == Type::VOID,
+                "`sret` must be on the first or second parameter of a `void` function",
+            )?;
+        }
+    }
+    let mut types = signature.parameters.iter().chain([&signature.result]);
+    require(
+        is_intrinsic || !types.any(|&ty| matches!(ty, Type::METADATA | Type::TOKEN)),
+        "only an intrinsic can take or return metadata or a token",
+    )
+}
+
+/// Appends the globals that a constant address is computed from.
+fn globals_in(module: &Module, value: Value, globals: &mut Vec<GlobalId>) {
+    match module.constants.get(value) {
+        Some(Constant::Global(global) | Constant::LocalEquivalent(global)) => globals.push(global),
+        Some(Constant::Expression(operation)) => {
+            operation.operands.iter().for_each(|&operand| globals_in(module, operand, globals))
+        }
+        _ => {}
+    }
+}
+
+/// Checks that aliases lead to definitions, by a depth-first search that visits each once.
+fn aliases(module: &Module) -> Result<()> {
+    #[derive(Clone, Copy, Default, PartialEq)]
+    enum State {
+        #[default]
+        New,
+        OnPath,
+        Done,
+    }
+    let mut states = SecondaryMap::<GlobalId, State>::new();
+    let is_alias = |global: &Global| matches!(global.kind, GlobalKind::Alias(_));
+    let mut stack: Vec<_> = module.globals().filter(|(_, global)| is_alias(global)).map(|(id, _)| id).collect();
+    while let Some(&id) = stack.last() {
+        let (GlobalKind::Alias(target), State::New) = (&module[id].kind, states[id]) else {
+            states[id] = State::Done;
+            stack.pop();
+            continue;
+        };
+        states[id] = State::OnPath;
+        let first = stack.len();
+        globals_in(module, *target, &mut stack);
+        let is_expression = matches!(module.constants.get(*target), Some(Constant::Expression(_)));
+        if stack.len() == first && !is_expression
+            || stack[first..].iter().any(|&target| module[target].is_declaration())
+        {
+            return Err(module.error(id, "an alias must stand for something that is defined here"));
+        }
+        if stack[first..].iter().any(|&target| states[target] == State::OnPath) {
+            return Err(module.error(id, "this alias stands for itself, through a cycle of aliases"));
+        }
+    }
+    Ok(())
+}
