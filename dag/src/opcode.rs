@@ -241,6 +241,15 @@ impl Op {
         self.traits().intersects(traits)
     }
 
+    /// Whether its first input's type says more of it than its own.
+    #[inline]
+    pub const fn is_known_by_input(self) -> bool {
+        matches!(
+            self,
+            Self::SetCc | Self::Store | Self::AtomicStore | Self::SignBits | Self::ExtractLane | Self::Reduce
+        )
+    }
+
     /// Whether its ordering field holds a pair.
     pub const fn has_ordering_pair(self) -> bool {
         matches!(self, Self::CmpXchg | Self::CmpXchgPair)

@@ -197,6 +197,11 @@ impl SubclassData {
     /// All fields zero: a plain access, or no promise.
     pub const NONE: Self = Self(0);
 
+    /// The data with these bits; `None` if there are more than 15.
+    pub const fn from_bits(bits: u16) -> Option<Self> {
+        if bits >> 15 == 0 { Some(Self(bits)) } else { None }
+    }
+
     /// The 15 bits.
     pub const fn bits(self) -> u16 {
         self.0
@@ -271,6 +276,16 @@ impl SubclassData {
     pub const fn ordering_pair(self) -> (Ordering, Ordering) {
         let pair = self.get(Field::ORDERING) as usize - 1;
         (SUCCESS_ORDERINGS[pair / FAILURE_ORDERINGS.len()], FAILURE_ORDERINGS[pair % FAILURE_ORDERINGS.len()])
+    }
+
+    /// The weakest ordering that serves for both of those of a `cmpxchg`.
+    pub const fn joined_ordering(self) -> Ordering {
+        match self.ordering_pair() {
+            (_, Ordering::SequentiallyConsistent) => Ordering::SequentiallyConsistent,
+            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
+            (success, _) => success,
+        }
     }
 
     /// With these orderings of a `cmpxchg`; `None` if they are not one of the 15 pairs that it can have.

@@ -95,7 +95,7 @@ impl Features {
 }
 
 /// One instruction row.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct InstInfo {
     /// The row's name with its type arguments, as dumps show it.
     pub name: &'static str,

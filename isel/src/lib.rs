@@ -1,0 +1,3 @@
+//! Instruction selection: an IR function goes in, machine IR in SSA form comes out.
+
+pub mod table;

@@ -1,0 +1,113 @@
+//! The constant arrays that the engine reads. Equal runs are stored once, and runs are named by index, so the arrays
+//! hold no pointers for a loader to fix.
+
+use crate::Result;
+use crate::declarations::Declarations;
+use crate::rule::{Kind, Rule};
+use indexmap::{IndexMap, IndexSet};
+use seldag_dag::{Op, SimpleType};
+use std::collections::HashMap;
+use std::fmt::Write;
+
+/// The elements of one array.
+#[derive(Default)]
+pub(crate) struct Pool {
+    elements: Vec<String>,
+    starts: HashMap<Vec<String>, usize>,
+}
+
+impl Pool {
+    fn start(&mut self, run: Vec<String>) -> usize {
+        *self.starts.entry(run).or_insert_with_key(|run| {
+            self.elements.extend_from_slice(run);
+            self.elements.len() - run.len()
+        })
+    }
+
+    pub fn span(&mut self, run: Vec<String>) -> String {
+        format!("Run({1}, {0})", run.len(), self.start(run))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Pools {
+    pub arguments: Pool,
+    strings: IndexSet<String>,
+    /// Each intrinsic, and whether it has effects.
+    intrinsics: IndexMap<String, bool>,
+    numbers: IndexSet<String>,
+    bytes: IndexSet<String>,
+}
+
+impl Pools {
+    pub fn string(&mut self, text: &str) -> usize {
+        self.strings.insert_full(text.into()).0
+    }
+
+    pub fn intrinsic(&mut self, name: &str, has_effects: bool) -> usize {
+        self.intrinsics.insert_full(name.into(), has_effects).0
+    }
+
+    pub fn number(&mut self, block: String) -> usize {
+        self.numbers.insert_full(block).0
+    }
+
+    pub fn bytes(&mut self, block: String) -> usize {
+        self.bytes.insert_full(block).0
+    }
+
+    /// Writes `TABLES`. `rules` are in the order in which they are tried.
+    pub fn write(mut self, rules: Vec<Rule>, declarations: &Declarations, out: &mut String) -> Result<()> {
+        let (index, candidates) = index(&rules);
+        let (mut checks, mut steps, mut rows) = (Pool::default(), Pool::default(), Vec::new());
+        for Rule { place, is_covering, needs, unless, checks: own_checks, steps: own_steps, results, .. } in rules {
+            let checks = checks.span(own_checks.into_iter().map(|it| it.code).filter(|it| !it.is_empty()).collect());
+            let (steps, results, file) =
+                (steps.span(own_steps), self.arguments.span(results), self.string(&place.file));
+            rows.push(format!(
+                "Row {{ checks: {checks}, steps: {steps}, results: {results}, needs: Features({needs}), \
+                 unless: Features({unless}), is_covering: {is_covering}, file: {file}, line: {} }}",
+                place.line
+            ));
+        }
+        for (name, result, blocks) in [("number", "i64", &self.numbers), ("bytes", "Bytes", &self.bytes)] {
+            writeln!(out, "fn evaluate_{name}(code: u16, found: &Match, lane: usize) -> {result} {{ match code {{")?;
+            blocks.iter().enumerate().try_for_each(|(code, block)| writeln!(out, "{code} => {block}"))?;
+            writeln!(out, "_ => unreachable!(), }} }}")?;
+        }
+        let [features, cpus] = declarations.feature_lists();
+        writeln!(out, "pub static TABLES: Tables = Tables {{ index: &{index:?},")?;
+        let arrays =
+            [("candidates", &candidates), ("checks", &checks), ("steps", &steps), ("arguments", &self.arguments)];
+        arrays.iter().try_for_each(|(name, pool)| writeln!(out, "{name}: &[{}],", pool.elements.join(",\n")))?;
+        writeln!(out, "rows: &[{}],", rows.join(",\n"))?;
+        writeln!(
+            out,
+            "strings: &{:?}, intrinsics: &{:?},",
+            Vec::from_iter(self.strings),
+            Vec::from_iter(self.intrinsics)
+        )?;
+        writeln!(out, "types: &[{}], features: &[{features}], cpus: &[{cpus}],", declarations.legal_types())?;
+        Ok(writeln!(out, "number: evaluate_number, bytes: evaluate_bytes }};")?)
+    }
+}
+
+/// For each kind of rule, opcode and type, where its candidates start. Each list ends in `Candidate::END`.
+fn index(rules: &[Rule]) -> (Vec<usize>, Pool) {
+    let (mut index, mut candidates) = (Vec::new(), Pool::default());
+    let candidate = |(row, rule): &(usize, &Rule)| {
+        let inputs = rule.input_ops.map(|op| op.map_or("None".into(), |op| format!("Some(Op::{op:?})"))).join(",");
+        format!("Candidate {{ row: {row}, inputs: [{inputs}], variants: {} }}", rule.variants)
+    };
+    candidates.start(vec!["Candidate::END".into()]);
+    for (kind, _) in Kind::NAMED {
+        for &op in Op::ALL {
+            let own: Vec<_> = rules.iter().enumerate().filter(|(_, rule)| rule.kind == kind && rule.op == op).collect();
+            index.extend((0..SimpleType::COUNT).map(|ty| {
+                let list = own.iter().filter(|(_, rule)| rule.key.is_none_or(|key| usize::from(key.simple().0) == ty));
+                candidates.start(list.map(candidate).chain(["Candidate::END".into()]).collect())
+            }));
+        }
+    }
+    (index, candidates)
+}

@@ -1,0 +1,5 @@
+//! Compiles each target's tables.
+
+fn main() {
+    seldag_tablegen::build("tables/x86_64", "x86_64.rs");
+}

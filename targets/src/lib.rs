@@ -1,0 +1,3 @@
+//! The architectures: their tables, calling conventions, encoders and frames.
+
+pub mod x86_64;
