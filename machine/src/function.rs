@@ -5,7 +5,9 @@
 //! its last instruction `JUMPS` or `RETURNS`, a block goes on to its last successor, and layout adds the jump. A block with
 //! no successor just ends. No two edges of a block have the same target, except those of a two-way branch.
 
-use crate::{Features, Opcode, Operand, RegClass, RegSet, SymbolData, VReg};
+use crate::{
+    Address, AddressPartKind, Features, InstInfo, Opcode, Operand, RegClass, RegSet, SymbolData, Traits, VReg,
+};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::ops::Range;
 
@@ -61,6 +63,14 @@ pub struct Inst {
 impl Inst {
     /// The origin of an instruction that stands for nothing in the source.
     pub const NO_ORIGIN: u32 = u32::MAX;
+
+    /// An instruction whose `operands` are appended to `all_operands`.
+    #[inline]
+    pub(crate) fn new(opcode: Opcode, operands: &[Operand], origin: u32, all_operands: &mut Vec<Operand>) -> Self {
+        let first_operand = all_operands.len() as u32;
+        all_operands.extend_from_slice(operands);
+        Self { opcode, operand_count: operands.len() as u16, first_operand, origin }
+    }
 
     /// Where its operands are in [`Function::operands`].
     pub fn operands(self) -> Range<usize> {
@@ -171,7 +181,7 @@ pub struct FrameNeeds {
 }
 
 /// A machine function.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     /// The blocks.
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -199,6 +209,8 @@ pub struct Function {
     pub frame: FrameNeeds,
     /// Whether size matters more than speed.
     pub prefers_size: bool,
+    /// Whether its registers have been allocated.
+    pub is_allocated: bool,
 }
 
 impl Function {
@@ -215,17 +227,42 @@ impl Function {
         self.jump_tables.clear();
         self.labelled_blocks.clear();
         self.frame = FrameNeeds::default();
+        self.is_allocated = false;
     }
 
     /// A new virtual register.
+    #[inline]
     pub fn new_vreg(&mut self, class: RegClass, size: u8) -> VReg {
         self.vregs.push(VRegData { class, size: size.max(4), constant: None })
     }
 
     /// An instruction with these operands, not yet in any block.
+    #[inline]
     pub fn new_inst(&mut self, opcode: Opcode, operands: &[Operand], origin: u32) -> Inst {
-        let first_operand = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
-        Inst { opcode, operand_count: operands.len() as u16, first_operand, origin }
+        Inst::new(opcode, operands, origin, &mut self.operands)
+    }
+
+    /// The instruction of the floating constant that `operand` names, if it names one.
+    #[inline]
+    pub(crate) fn constant_in(&self, operand: Operand) -> Option<Inst> {
+        let Operand::Reg(operand) = operand else { return None };
+        self.vregs[operand.reg.as_virtual()?].constant
+    }
+
+    /// Where `size` bytes of `value` are in read-only memory, if it is a floating constant that is loaded from there.
+    pub(crate) fn pool_address(&self, value: VReg, size: u8) -> Option<Address> {
+        let data = &self.vregs[value];
+        let [_, Operand::Mem(address)] = self.operands[data.constant?.operands()] else { return None };
+        let AddressPartKind::Symbol(symbol) = address.base.kind() else { return None };
+        let is_whole =
+            matches!(&self.symbols[symbol], SymbolData::Constant(bytes) if bytes.len() == usize::from(data.size));
+        (is_whole && data.class == RegClass::Vector && size <= data.size && address == Address::new(symbol, 0))
+            .then_some(address)
+    }
+
+    /// The traits of the last instruction of `block`.
+    pub(crate) fn last_traits(&self, block: Block, rows: &[InstInfo]) -> Traits {
+        let last = self.insts[self.blocks[block].insts.range()].last();
+        last.map_or(Traits::empty(), |inst| rows[usize::from(inst.opcode.0)].traits)
     }
 }

@@ -67,6 +67,45 @@ impl Operand {
         Self::Reg(RegOperand { reg: reg.into(), role, fixed: Some(fixed), tied: None })
     }
 
+    /// The physical register that the operand must be.
+    #[inline]
+    pub fn register(self) -> PReg {
+        self.as_register().expect("the operand is a physical register")
+    }
+
+    /// The physical register, if the operand is one.
+    #[inline]
+    pub fn as_register(self) -> Option<PReg> {
+        if let Self::Reg(operand) = self { operand.reg.as_physical() } else { None }
+    }
+
+    /// The integer that the operand must be.
+    #[inline]
+    pub fn immediate(self) -> i64 {
+        let Self::Imm(value) = self else { panic!("{self:?} is no immediate") };
+        value
+    }
+
+    /// The condition code that the operand must be.
+    #[inline]
+    pub fn condition(self) -> u8 {
+        let Self::Cond(condition) = self else { panic!("{self:?} is no condition") };
+        condition
+    }
+
+    /// The stack slot, if the operand is an address in one.
+    #[inline]
+    pub fn slot(&self) -> Option<Slot> {
+        let Self::Mem(address) = *self else { return None };
+        if let AddressPartKind::Slot(slot) = address.base.kind() { Some(slot) } else { None }
+    }
+
+    /// The label, if the operand is one.
+    #[inline]
+    pub fn label(&self) -> Option<u32> {
+        if let Self::Label(label) = *self { Some(label) } else { None }
+    }
+
     /// Visits every register that the operand names, those inside an address included.
     #[inline]
     pub fn for_each_reg(&mut self, mut visit: impl FnMut(&mut Reg, Role)) {
@@ -146,6 +185,12 @@ impl AddressPart {
 impl From<Reg> for AddressPart {
     fn from(reg: Reg) -> Self {
         Self(reg.bits() << 2 | 1)
+    }
+}
+
+impl From<PReg> for AddressPart {
+    fn from(register: PReg) -> Self {
+        Reg::from(register).into()
     }
 }
 

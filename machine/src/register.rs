@@ -133,6 +133,16 @@ impl RegSet {
         self.0 == 0
     }
 
+    /// How many registers the set has.
+    pub const fn size(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    /// The register with the lowest index.
+    pub fn first(mut self) -> Option<PReg> {
+        self.next()
+    }
+
     /// Adds `register`.
     pub fn insert(&mut self, register: PReg) {
         self.0 |= 1 << register.0;

@@ -1,0 +1,100 @@
+//! The stages after instruction selection, in order.
+
+use crate::cfg::Cfg;
+use crate::emit::{Assembler, write_text};
+use crate::frame::{FrameLayout, SlotSharing};
+use crate::layout::Layout;
+use crate::linearize::linearize;
+use crate::regalloc::{Allocator, check_allocation};
+use crate::{Code, CompiledFunction, Function, Target};
+
+/// Why a function cannot be compiled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// One instruction has more operands than there are registers.
+    #[error("an instruction needs more registers than the target has")]
+    TooFewRegisters {
+        /// The origin of the instruction.
+        origin: u32,
+    },
+    /// An instruction destroys a register that the frame cannot do without.
+    #[error("an instruction clobbers the frame pointer, which this function needs")]
+    FrameRegisterClobbered,
+    /// The slots do not fit in 32-bit offsets.
+    #[error("the stack frame is larger than 2 GiB")]
+    FrameTooLarge,
+    /// A jump cannot reach its label.
+    #[error("the function is too large for the target's jumps")]
+    FunctionTooLarge,
+    /// The checker rejects the register allocation, which is a bug in the allocator.
+    #[error("the register allocation is wrong: {0}")]
+    WrongAllocation(String),
+}
+
+/// What to make of a function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Assembly text in place of machine code.
+    pub assembly: bool,
+    /// Record which code has which origin.
+    pub keep_origins: bool,
+    /// Prove the register allocation right, which takes several times as long as finding it.
+    pub check: bool,
+}
+
+/// The buffers of all stages. One serves a thread for any number of functions.
+#[derive(Default)]
+pub struct Backend {
+    cfg: Cfg,
+    sharing: SlotSharing,
+    allocator: Allocator,
+    frame: FrameLayout,
+    layout: Layout,
+    code: Code,
+    assembler: Assembler,
+}
+
+impl Backend {
+    /// Runs [`Self::allocate`] and [`Self::emit`].
+    pub fn compile(
+        &mut self,
+        function: &mut Function,
+        target: &dyn Target,
+        options: Options,
+    ) -> Result<CompiledFunction, Error> {
+        self.allocate(function, target, options)?;
+        self.emit(function, target, options)
+    }
+
+    /// Orders the blocks of `function`, and replaces its virtual registers by physical ones and slots.
+    pub fn allocate(&mut self, function: &mut Function, target: &dyn Target, options: Options) -> Result<(), Error> {
+        self.cfg.compute(function, target.instructions());
+        self.sharing.read_markers(function, &self.cfg);
+        let original = options.check.then(|| function.clone());
+        self.allocator.run(function, target, &self.cfg, &mut self.sharing)?;
+        self.sharing.share(function);
+        original.map_or(Ok(()), |original| {
+            check_allocation(&original, function, target, &self.sharing).map_err(Error::WrongAllocation)
+        })
+    }
+
+    /// Turns the function that was allocated last into code. Afterwards it is good only for [`Function::clear`].
+    pub fn emit(
+        &mut self,
+        function: &mut Function,
+        target: &dyn Target,
+        options: Options,
+    ) -> Result<CompiledFunction, Error> {
+        self.layout.compute(function, target.instructions(), &self.cfg, self.allocator.split_edges());
+        self.frame.compute(function, target, self.allocator.frame_registers(), &self.sharing, &self.layout)?;
+        let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code);
+        target.improve(&mut self.code);
+        self.assembler.measure(&self.code, target, options)?;
+        if options.assembly {
+            compiled.assembly = write_text(&self.code, target, self.assembler.far_branches(), options);
+        } else {
+            self.assembler.finish(&self.code, target, &mut compiled);
+        }
+        Ok(compiled)
+    }
+}

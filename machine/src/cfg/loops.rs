@@ -1,0 +1,200 @@
+//! Finds the loop forest by Havlak's method, irreducible loops included, and an order that keeps each loop together.
+//!
+//! A loop is a block that a depth-first search returns to, with those of its descendants that can reach it. Every loop
+//! is strongly connected. The order is the reverse postorder, with each loop's blocks pulled up behind its header.
+
+use super::Node;
+use crate::{Block, Function};
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+const NONE: u32 = u32::MAX;
+
+/// A reachable block, indexed by its number in preorder.
+#[derive(Clone, Copy)]
+struct Visit {
+    block: Block,
+    /// One past the number of its last descendant.
+    descendants_end: u32,
+    /// The lists, in `links`, of the sources of its back edges and of its other edges. A header takes over the edges
+    /// that enter its loop elsewhere.
+    back_edges: u32,
+    entries: u32,
+    /// Towards the header of the outermost loop found so far that holds it.
+    representative: u32,
+    /// The header of the innermost loop that holds it, other than its own.
+    parent: u32,
+    /// The blocks in its loop, or 1.
+    size: u32,
+    height: u32,
+    is_irreducible: bool,
+    /// Its place in the order, and the next free place in its loop.
+    place: u32,
+    next_place: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    source: u32,
+    next: u32,
+}
+
+#[derive(Default)]
+pub(super) struct LoopFinder {
+    numbers: Vec<u32>,
+    visits: Vec<Visit>,
+    links: Vec<Link>,
+    path: Vec<(u32, u32)>,
+    postorder: Vec<u32>,
+    pending: Vec<u32>,
+    order: Vec<Block>,
+}
+
+impl LoopFinder {
+    /// Fills `nodes` with the loops of the reachable blocks, under their new names.
+    pub fn run(&mut self, function: &Function, nodes: &mut PrimaryMap<Block, Node>) {
+        self.search(function);
+        for header in (0..self.visits.len() as u32).rev() {
+            if self.visits[header as usize].back_edges != NONE {
+                self.collect_loop(header);
+            }
+        }
+        self.place(nodes);
+    }
+
+    /// The old names of the reachable blocks, in the new order.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The new name of a reachable block.
+    pub fn new_name(&self, old: Block) -> Option<Block> {
+        self.visits.get(self.numbers[old.index()] as usize).map(|visit| Block::from_u32(visit.place))
+    }
+
+    fn search(&mut self, function: &Function) {
+        self.numbers.clear();
+        self.numbers.resize(function.blocks.len(), NONE);
+        self.visits.clear();
+        self.links.clear();
+        self.postorder.clear();
+        self.enter(Block::new(0));
+        while let Some((source, taken)) = self.path.last_mut() {
+            let source = *source;
+            let edges = &function.edges[function.blocks[self.visits[source as usize].block].successors.range()];
+            if *taken as usize == edges.len() {
+                self.visits[source as usize].descendants_end = self.visits.len() as u32;
+                self.postorder.push(source);
+                self.path.pop();
+                continue;
+            }
+            // The edge that is followed last leads to the next block in the order, which should be the likely one.
+            let is_second_likelier = matches!(edges, [first, second] if second.weight > first.weight);
+            let index = if is_second_likelier { *taken as usize } else { edges.len() - 1 - *taken as usize };
+            *taken += 1;
+            let target = edges[index].target;
+            let is_new = self.numbers[target.index()] == NONE;
+            if is_new {
+                self.enter(target);
+            }
+            let visit = &mut self.visits[self.numbers[target.index()] as usize];
+            let is_on_path = !is_new && visit.descendants_end == NONE;
+            let list = if is_on_path { &mut visit.back_edges } else { &mut visit.entries };
+            let next = std::mem::replace(list, self.links.len() as u32);
+            self.links.push(Link { source, next });
+        }
+    }
+
+    fn enter(&mut self, block: Block) {
+        let number = self.visits.len() as u32;
+        self.numbers[block.index()] = number;
+        self.path.push((number, 0));
+        self.visits.push(Visit {
+            block,
+            descendants_end: NONE,
+            back_edges: NONE,
+            entries: NONE,
+            representative: number,
+            parent: NONE,
+            size: 1,
+            height: 0,
+            is_irreducible: false,
+            place: 0,
+            next_place: 0,
+        });
+    }
+
+    fn find(&mut self, mut number: u32) -> u32 {
+        loop {
+            let above = self.visits[number as usize].representative;
+            if above == number {
+                return number;
+            }
+            self.visits[number as usize].representative = self.visits[above as usize].representative;
+            number = above;
+        }
+    }
+
+    /// Walks backwards from the back edges of `header`, stepping over the inner loops.
+    fn collect_loop(&mut self, header: u32) {
+        let descendants = header..self.visits[header as usize].descendants_end;
+        self.pending.push(self.visits[header as usize].back_edges);
+        while let Some(mut link) = self.pending.pop() {
+            while link != NONE {
+                let Link { source, next } = self.links[link as usize];
+                let member = self.find(source);
+                if !descendants.contains(&member) {
+                    let visit = &mut self.visits[header as usize];
+                    visit.is_irreducible = true;
+                    self.links[link as usize].next = std::mem::replace(&mut visit.entries, link);
+                } else if member != header {
+                    self.absorb(member, header);
+                }
+                link = next;
+            }
+        }
+    }
+
+    fn absorb(&mut self, member: u32, header: u32) {
+        let visit = &mut self.visits[member as usize];
+        visit.representative = header;
+        visit.parent = header;
+        self.pending.push(visit.entries);
+        let (size, height) = (visit.size, visit.height + u32::from(visit.back_edges != NONE));
+        let header = &mut self.visits[header as usize];
+        header.size += size;
+        header.height = header.height.max(height);
+    }
+
+    fn place(&mut self, nodes: &mut PrimaryMap<Block, Node>) {
+        nodes.clear();
+        for _ in &self.visits {
+            nodes.push(Node::default());
+        }
+        self.order.resize(self.visits.len(), Block::new(0));
+        let mut next_place = 0;
+        for &number in self.postorder.iter().rev() {
+            let visit = self.visits[number as usize];
+            let (outer, next) = match self.visits.get_mut(visit.parent as usize) {
+                Some(parent) => (Some(Block::from_u32(parent.place)), &mut parent.next_place),
+                None => (None, &mut next_place),
+            };
+            let place = *next;
+            *next += visit.size;
+            self.visits[number as usize].place = place;
+            self.visits[number as usize].next_place = place + 1;
+            self.order[place as usize] = visit.block;
+
+            let block = Block::from_u32(place);
+            let own = (visit.back_edges != NONE).then_some(block);
+            nodes[block] = Node {
+                header: own.or(outer).into(),
+                outer: outer.into(),
+                outermost: outer.map_or(own.into(), |outer| nodes[outer].outermost),
+                loop_end: if own.is_some() { place + visit.size } else { 0 },
+                height: visit.height,
+                is_irreducible: visit.is_irreducible,
+                ..Node::default()
+            };
+        }
+    }
+}

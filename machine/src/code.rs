@@ -1,0 +1,127 @@
+//! A function as one list of real instructions, labels and unwind steps, in the order in which they are emitted.
+
+use crate::{
+    Address, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Target, UnwindStep,
+};
+use smallvec::SmallVec;
+
+/// One element of [`Code`].
+#[derive(Clone, Copy, Debug)]
+pub enum Item {
+    /// An instruction that has an encoding. It names physical registers only, and branches to labels.
+    Inst(Inst),
+    /// The label of a block. The flags are dead here.
+    Block(u32),
+    /// A label inside a block.
+    Label(u32),
+    /// Padding up to the target's alignment of code.
+    Align,
+    /// A change in how to unwind.
+    Unwind(UnwindStep),
+    /// What is left of a removed instruction.
+    Nothing,
+}
+
+/// The code of one function.
+#[derive(Debug, Default)]
+pub struct Code {
+    /// The items, in order.
+    pub items: Vec<Item>,
+    /// The operands of the instructions. Several instructions may share theirs, so they are never changed in place.
+    pub operands: Vec<Operand>,
+    /// The CPU features that the function may use.
+    pub features: Features,
+    /// Whether size matters more than speed.
+    pub prefers_size: bool,
+    pub(crate) origin: u32,
+    pub(crate) label_count: u32,
+    rows: &'static [InstInfo],
+    inverse_conditions: &'static [u8],
+}
+
+impl Code {
+    /// Empty code, for trying out a target's hooks.
+    pub fn new(target: &dyn Target, features: Features) -> Self {
+        let mut code = Self::default();
+        code.start(&mut Function { features, ..Function::default() }, target);
+        code
+    }
+
+    /// Starts on `function`, and takes over its operands.
+    pub(crate) fn start(&mut self, function: &mut Function, target: &dyn Target) {
+        self.items.clear();
+        std::mem::swap(&mut self.operands, &mut function.operands);
+        (self.features, self.prefers_size) = (function.features, function.prefers_size);
+        (self.origin, self.label_count) = (Inst::NO_ORIGIN, function.blocks.len() as u32);
+        (self.rows, self.inverse_conditions) = (target.instructions(), target.inverse_conditions());
+    }
+
+    /// The operands of `inst`.
+    #[inline]
+    pub fn operands_of(&self, inst: Inst) -> &[Operand] {
+        &self.operands[inst.operands()]
+    }
+
+    /// An instruction that is not yet among the items.
+    #[inline]
+    pub fn new_inst(&mut self, opcode: Opcode, operands: &[Operand], origin: u32) -> Inst {
+        Inst::new(opcode, operands, origin, &mut self.operands)
+    }
+
+    /// A label that is not yet among the items.
+    pub fn new_label(&mut self) -> u32 {
+        self.label_count += 1;
+        self.label_count - 1
+    }
+
+    /// Appends a new instruction, with the origin of the one that it helps to make.
+    #[inline]
+    pub fn push(&mut self, opcode: Opcode, operands: &[Operand]) {
+        let inst = self.new_inst(opcode, operands, self.origin);
+        self.push_inst(inst);
+    }
+
+    /// Appends an instruction, or the expansion of a pseudo-instruction.
+    #[inline]
+    pub fn push_inst(&mut self, inst: Inst) {
+        match self.rows[usize::from(inst.opcode.0)].expansion {
+            [] => self.items.push(Item::Inst(inst)),
+            steps => self.expand(inst, steps),
+        }
+    }
+
+    /// Appends an unwind step, which holds from the end of the instruction before it.
+    pub fn unwind(&mut self, step: UnwindStep) {
+        self.items.push(Item::Unwind(step));
+    }
+
+    fn expand(&mut self, pseudo: Inst, steps: &[ExpansionStep]) {
+        let first_label = self.label_count;
+        self.label_count += steps.iter().filter(|step| matches!(step, ExpansionStep::Label(_))).count() as u32;
+        for step in steps {
+            match *step {
+                ExpansionStep::Label(label) => self.items.push(Item::Label(first_label + u32::from(label))),
+                ExpansionStep::Inst(opcode, arguments) => {
+                    let operands: SmallVec<[Operand; 6]> =
+                        arguments.iter().map(|&argument| self.argument(argument, pseudo, first_label)).collect();
+                    self.push(opcode, &operands);
+                }
+            }
+        }
+    }
+
+    fn argument(&self, argument: ExpansionOperand, pseudo: Inst, first_label: u32) -> Operand {
+        let own = |index: u8| self.operands_of(pseudo)[usize::from(index)];
+        match argument {
+            ExpansionOperand::Operand(index) => own(index),
+            ExpansionOperand::At(index) => Operand::Mem(Address::new(own(index).register(), 0)),
+            ExpansionOperand::Inverse(index) => {
+                Operand::Cond(self.inverse_conditions[usize::from(own(index).condition())])
+            }
+            ExpansionOperand::Reg(register) => Operand::use_of(register),
+            ExpansionOperand::Imm(value) => Operand::Imm(value),
+            ExpansionOperand::Cond(condition) => Operand::Cond(condition),
+            ExpansionOperand::Label(label) => Operand::Label(first_label + u32::from(label)),
+        }
+    }
+}

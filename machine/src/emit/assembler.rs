@@ -1,0 +1,197 @@
+//! Encodes instructions, and gives each branch the shortest form that reaches.
+//!
+//! Everything of a fixed size is encoded once, into a draft in which each branch and each alignment is one byte. Branches
+//! start short and only grow, so the search for their sizes ends. The draft is then copied with those bytes replaced.
+
+use super::{MachineCode, opposite};
+use crate::{
+    Code, CodePlace, CompiledFunction, Error, Inst, Item, Operand, Options, Reach, Target, Traits, UnwindStep,
+};
+
+/// After this many rounds all branches are made long, which keeps the search linear.
+const MOST_ROUNDS: usize = 16;
+
+/// A byte of the draft that stands for something of variable size.
+#[derive(Clone, Copy)]
+struct Gap {
+    draft_offset: u32,
+    /// How much further on than in the draft the code after it is.
+    shift: i32,
+    /// What goes there, unless it is padding.
+    branch: Option<Branch>,
+}
+
+#[derive(Clone, Copy)]
+struct Branch {
+    item: u32,
+    label: u32,
+    reach: Reach,
+    is_long: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Assembler {
+    draft: MachineCode,
+    gaps: Vec<Gap>,
+    /// For each label: its offset in the draft, and the number of gaps before it.
+    labels: Vec<(u32, u32)>,
+    unwind: Vec<(u32, UnwindStep)>,
+    origins: Vec<(u32, u32)>,
+}
+
+impl Assembler {
+    /// Finds the size of everything in `code`.
+    pub fn measure(&mut self, code: &Code, target: &dyn Target, options: Options) -> Result<(), Error> {
+        self.write_draft(code, target, options);
+        let (jump, align) = (target.reach(target.jump()), target.registers().code_align);
+        for round in 0.. {
+            let mut shift = 0i32;
+            for gap in &mut self.gaps {
+                let size = match gap.branch {
+                    Some(Branch { reach, is_long: true, .. }) => {
+                        reach.long_size.unwrap_or(reach.size + jump.size).into()
+                    }
+                    Some(branch) => branch.reach.size.into(),
+                    None => gap.draft_offset.wrapping_add_signed(shift).wrapping_neg() % align,
+                };
+                shift += size as i32 - 1;
+                gap.shift = shift;
+            }
+            let size = self.draft.bytes.len() as i64 + i64::from(shift);
+            if size > i64::from(if jump.long_size.is_some() { i32::MAX } else { jump.distances.1 }) {
+                return Err(Error::FunctionTooLarge);
+            }
+            if !self.lengthen_branches(round >= MOST_ROUNDS, size) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The indices of the items that must become the opposite branch over a jump, in order.
+    pub fn far_branches(&self) -> impl Iterator<Item = usize> {
+        let branches = self.gaps.iter().filter_map(|gap| gap.branch);
+        branches.filter(|it| it.is_long && it.reach.long_size.is_none()).map(|it| it.item as usize)
+    }
+
+    /// Writes the code that was measured last, and replaces the labels in `compiled` by offsets.
+    pub fn finish(&mut self, code: &Code, target: &dyn Target, compiled: &mut CompiledFunction) {
+        let out = &mut compiled.code;
+        out.reserve_exact(self.offset(self.draft.bytes.len() as u32, self.gaps.len()) as usize);
+        let mut copied = 0;
+        for (index, gap) in self.gaps.iter().enumerate() {
+            out.extend_from_slice(&self.draft.bytes[copied..gap.draft_offset as usize]);
+            copied = gap.draft_offset as usize + 1;
+            match gap.branch {
+                Some(branch) => self.write_branch(branch, code, target, out),
+                None => target.pad(self.offset(copied as u32, index + 1) as usize - out.len(), out),
+            }
+        }
+        out.extend_from_slice(&self.draft.bytes[copied..]);
+
+        compiled.relocations = self.draft.relocations.clone();
+        compiled.unwind = self.unwind.clone();
+        compiled.origins = self.origins.clone();
+        self.shift_all(compiled.relocations.iter_mut().map(|it| &mut it.offset));
+        self.shift_all(compiled.unwind.iter_mut().map(|it| &mut it.0));
+        self.shift_all(compiled.origins.iter_mut().map(|it| &mut it.0));
+        let sites = compiled.call_sites.iter_mut().flat_map(|it| [&mut it.start, &mut it.end, &mut it.landing_pad]);
+        let addresses = compiled.block_addresses.iter_mut().map(|it| &mut it.1);
+        for place in compiled.jump_tables.iter_mut().flatten().chain(addresses).chain(sites) {
+            *place = CodePlace(self.label_offset(place.0));
+        }
+    }
+
+    fn write_draft(&mut self, code: &Code, target: &dyn Target, options: Options) {
+        self.draft.bytes.clear();
+        self.draft.relocations.clear();
+        self.gaps.clear();
+        self.unwind.clear();
+        self.origins.clear();
+        self.labels.resize(code.label_count as usize, (0, 0));
+        let rows = target.instructions();
+        for (index, item) in code.items.iter().enumerate() {
+            let offset = self.draft.bytes.len() as u32;
+            match *item {
+                Item::Inst(inst) => {
+                    if options.keep_origins && self.origins.last().map_or(Inst::NO_ORIGIN, |it| it.1) != inst.origin {
+                        self.origins.push((offset, inst.origin));
+                    }
+                    let operands = code.operands_of(inst);
+                    let may_branch =
+                        rows[usize::from(inst.opcode.0)].traits.intersects(Traits::BRANCHES | Traits::JUMPS);
+                    match operands.iter().filter(|_| may_branch).find_map(Operand::label) {
+                        Some(label) => {
+                            let reach = target.reach(inst.opcode);
+                            self.add_gap(Some(Branch { item: index as u32, label, reach, is_long: false }));
+                        }
+                        None => target.encode(inst.opcode, operands, code.features, &mut self.draft),
+                    }
+                }
+                Item::Block(label) | Item::Label(label) => {
+                    self.labels[label as usize] = (offset, self.gaps.len() as u32)
+                }
+                Item::Align => self.add_gap(None),
+                Item::Unwind(step) => self.unwind.push((offset, step)),
+                Item::Nothing => {}
+            }
+        }
+    }
+
+    fn add_gap(&mut self, branch: Option<Branch>) {
+        self.gaps.push(Gap { draft_offset: self.draft.bytes.len() as u32, shift: 0, branch });
+        self.draft.bytes.push(0);
+    }
+
+    /// Makes long the branches that do not reach, or with `all` those that might not. Returns whether there were any.
+    fn lengthen_branches(&mut self, all: bool, code_size: i64) -> bool {
+        let mut has_changed = false;
+        for index in 0..self.gaps.len() {
+            let Gap { draft_offset, branch: Some(branch @ Branch { is_long: false, .. }), .. } = self.gaps[index]
+            else {
+                continue;
+            };
+            let distance = self.label_offset(branch.label) as i32 - self.offset(draft_offset, index) as i32;
+            let (least, greatest) = branch.reach.distances;
+            if distance < least || distance > greatest || (all && code_size > greatest.into()) {
+                self.gaps[index].branch = Some(Branch { is_long: true, ..branch });
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
+    fn write_branch(&self, branch: Branch, code: &Code, target: &dyn Target, out: &mut Vec<u8>) {
+        let Item::Inst(inst) = code.items[branch.item as usize] else { unreachable!("a branch is an instruction") };
+        let (operands, distance) = (code.operands_of(inst), self.label_offset(branch.label) as i32 - out.len() as i32);
+        if branch.is_long && branch.reach.long_size.is_none() {
+            let (opcode, operands) = opposite(inst, operands, target);
+            let (size, jump) = (i32::from(branch.reach.size), target.jump());
+            target.encode_branch(opcode, &operands, size + i32::from(target.reach(jump).size), false, out);
+            target.encode_branch(jump, &[Operand::Label(branch.label)], distance - size, false, out);
+        } else {
+            target.encode_branch(inst.opcode, operands, distance, branch.is_long, out);
+        }
+    }
+
+    /// Where the byte of the draft at `draft_offset`, behind so many `gaps`, ends up.
+    #[inline]
+    fn offset(&self, draft_offset: u32, gaps: usize) -> u32 {
+        draft_offset.wrapping_add_signed(self.gaps.get(gaps.wrapping_sub(1)).map_or(0, |gap| gap.shift))
+    }
+
+    #[inline]
+    fn label_offset(&self, label: u32) -> u32 {
+        let (draft_offset, gaps) = self.labels[label as usize];
+        self.offset(draft_offset, gaps as usize)
+    }
+
+    /// Turns ascending offsets in the draft into final ones.
+    fn shift_all<'a>(&self, offsets: impl Iterator<Item = &'a mut u32>) {
+        let mut gaps = 0;
+        for offset in offsets {
+            gaps += self.gaps[gaps..].iter().take_while(|gap| gap.draft_offset < *offset).count();
+            *offset = self.offset(*offset, gaps);
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Chooses the order in which the blocks of an allocated function are emitted.
+//!
+//! Edges are first led past empty blocks. Then each block is followed by its likeliest successor, provided that no other
+//! way into that successor is still to be placed, or that the other ways are rare. Loops stay together, cold blocks come
+//! last, and a block that would jump back to a loop's header stands before the header instead.
+
+use crate::cfg::Cfg;
+use crate::{Block, EdgeKind, Function, Inst, InstInfo, Opcode, Operand, Traits};
+use cranelift_entity::{PrimaryMap, packed_option::PackedOption};
+
+/// An edge is worth a fall-through ahead of the other ways into its target if it is this many times as frequent.
+const DOMINANCE: f32 = 3.0;
+/// A block is aligned if jumps back to it are this many times as frequent as calls of the function, and as falling into it.
+const ALIGNMENT_THRESHOLD: f32 = 4.0;
+
+#[derive(Clone, Copy)]
+struct Node {
+    frequency: f32,
+    is_cold: bool,
+    /// Its place in an order in which only back edges lead to earlier blocks.
+    rank: u32,
+    /// The rank that ends its innermost loop.
+    loop_end: u32,
+    /// Where control really goes when it comes here.
+    destination: Block,
+    /// Whether it is left out, or has its place already.
+    is_done: bool,
+    /// How many forward edges into it come from blocks without a place, and how often they are taken.
+    waiting: (u32, f32),
+    /// For a header: the source of the most frequent back edge that is a plain jump.
+    latch: PackedOption<Block>,
+    /// The source of the most frequent forward edge into it that is a plain jump.
+    feeder: PackedOption<Block>,
+    /// Its index in the order.
+    place: u32,
+    /// How often it is reached from the same place or a later one.
+    backward_frequency: f32,
+}
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    /// The blocks to emit.
+    pub order: Vec<Block>,
+    nodes: PrimaryMap<Block, Node>,
+    edge_frequencies: Vec<f32>,
+    ranked: Vec<(u32, Block)>,
+}
+
+/// Whether an allocated instruction leaves no code.
+#[inline]
+pub(crate) fn is_silent(inst: Inst, operands: &[Operand]) -> bool {
+    match inst.opcode {
+        Opcode::COPY => {
+            matches!(operands[inst.operands()], [Operand::Reg(to), Operand::Reg(from)] if to.reg == from.reg)
+        }
+        Opcode::ENTRY | Opcode::LANDING_PAD | Opcode::UNDEFINED | Opcode::LIFETIME_START | Opcode::LIFETIME_END => true,
+        _ => false,
+    }
+}
+
+impl Layout {
+    /// Lays out `function`, whose blocks beyond those of `cfg` stand on the `split_edges`.
+    pub fn compute(&mut self, function: &mut Function, rows: &[InstInfo], cfg: &Cfg, split_edges: &[(Block, u32)]) {
+        self.rank(function, cfg, split_edges);
+        self.skip_empty_blocks(function);
+        self.survey_edges(function, rows);
+        self.order.clear();
+        for cold in [false, true] {
+            for index in 0..self.ranked.len() {
+                let block = self.ranked[index].1;
+                if !self.nodes[block].is_done && (cold || !self.nodes[block].is_cold) {
+                    self.place_chain(function, block);
+                }
+            }
+        }
+        for &block in &self.order {
+            for edge in function.blocks[block].successors.range() {
+                let target = function.edges[edge].target;
+                if self.nodes[target].place <= self.nodes[block].place && !self.nodes[block].is_cold {
+                    self.nodes[target].backward_frequency += self.edge_frequencies[edge];
+                }
+            }
+        }
+    }
+
+    /// How often `block` runs for each call of the function.
+    pub fn frequency(&self, block: Block) -> f32 {
+        self.nodes[block].frequency
+    }
+
+    /// How often the edge with this index is taken.
+    pub fn edge_frequency(&self, edge: usize) -> f32 {
+        self.edge_frequencies[edge]
+    }
+
+    /// Whether `block` runs rarely.
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.nodes[block].is_cold
+    }
+
+    /// Whether `block` is the top of a loop that is worth aligning.
+    pub fn wants_alignment(&self, block: Block) -> bool {
+        let node = &self.nodes[block];
+        !node.is_cold
+            && node.backward_frequency >= ALIGNMENT_THRESHOLD * (node.frequency - node.backward_frequency).max(1.0)
+    }
+
+    fn rank(&mut self, function: &Function, cfg: &Cfg, split_edges: &[(Block, u32)]) {
+        // An old block leaves room on both sides, for the blocks on the edges into it and on its back edges.
+        let rank_of = |block: Block| 3 * block.as_u32() + 1;
+        let node = |block: Block, anchor: Block, rank, frequency, is_cold| Node {
+            frequency,
+            is_cold,
+            rank,
+            loop_end: cfg.nodes[anchor].header.expand().map_or(u32::MAX, |header| 3 * cfg.nodes[header].loop_end),
+            destination: block,
+            is_done: false,
+            waiting: (0, 0.0),
+            latch: None.into(),
+            feeder: None.into(),
+            place: 0,
+            backward_frequency: 0.0,
+        };
+        self.nodes.clear();
+        for (block, old) in &cfg.nodes {
+            self.nodes.push(node(block, block, rank_of(block), old.frequency, old.is_cold));
+        }
+        self.edge_frequencies.clone_from(&cfg.edge_frequencies);
+        for &(source, edge) in split_edges {
+            let block = self.nodes.next_key();
+            let target = function.edges[function.blocks[block].successors.start as usize].target;
+            let (anchor, rank) =
+                if target > source { (target, rank_of(target) - 1) } else { (source, rank_of(source) + 1) };
+            let frequency = cfg.edge_frequencies[edge as usize];
+            self.nodes.push(node(
+                block,
+                anchor,
+                rank,
+                frequency,
+                cfg.nodes[source].is_cold || cfg.nodes[target].is_cold,
+            ));
+            self.edge_frequencies.push(frequency);
+        }
+        self.ranked.clear();
+        self.ranked.extend(self.nodes.iter().map(|(block, node)| (node.rank, block)));
+        self.ranked.sort();
+    }
+
+    fn skip_empty_blocks(&mut self, function: &mut Function) {
+        for &(rank, block) in self.ranked[1..].iter().rev() {
+            let data = &function.blocks[block];
+            let is_empty = |inst: &Inst| inst.opcode != Opcode::LANDING_PAD && is_silent(*inst, &function.operands);
+            if let [edge] = function.edges[data.successors.range()]
+                && function.insts[data.insts.range()].iter().all(is_empty)
+            {
+                // An earlier block has no destination yet, so an empty loop keeps the block that closes it.
+                let is_forward = self.nodes[edge.target].rank > rank;
+                if is_forward || !function.insts[function.blocks[edge.target].insts.range()].iter().all(is_empty) {
+                    self.nodes[block].destination = self.nodes[edge.target].destination;
+                    self.nodes[block].is_done = true;
+                }
+            }
+        }
+        for data in function.blocks.values() {
+            for edge in &mut function.edges[data.successors.range()] {
+                edge.target = self.nodes[edge.target].destination;
+            }
+        }
+        for (block, _) in &mut function.labelled_blocks {
+            *block = self.nodes[*block].destination;
+        }
+    }
+
+    fn survey_edges(&mut self, function: &Function, rows: &[InstInfo]) {
+        for (block, data) in &function.blocks {
+            let source = self.nodes[block];
+            if source.is_done || source.is_cold {
+                continue;
+            }
+            let edges = data.successors.range();
+            let is_plain = edges.len() == 1 && !function.last_traits(block, rows).contains(Traits::JUMPS);
+            for edge in edges {
+                let target = function.edges[edge].target;
+                let mut node = self.nodes[target];
+                let is_forward = node.rank > source.rank;
+                if is_forward {
+                    node.waiting = (node.waiting.0 + 1, node.waiting.1 + self.edge_frequencies[edge]);
+                }
+                let best = if is_forward { &mut node.feeder } else { &mut node.latch };
+                if is_plain && target != block && best.expand().is_none_or(|it| self.frequency(it) < source.frequency) {
+                    *best = block.into();
+                }
+                self.nodes[target] = node;
+            }
+        }
+    }
+
+    fn place_chain(&mut self, function: &Function, first: Block) {
+        let mut next = Some(first);
+        while let Some(block) = next {
+            self.rotate_loop(function, block);
+            self.place(function, block);
+            next = self.best_successor(function, block);
+        }
+    }
+
+    fn place(&mut self, function: &Function, block: Block) {
+        (self.nodes[block].is_done, self.nodes[block].place) = (true, self.order.len() as u32);
+        self.order.push(block);
+        let Node { rank, is_cold, .. } = self.nodes[block];
+        for edge in function.blocks[block].successors.range() {
+            let target = &mut self.nodes[function.edges[edge].target];
+            if target.rank > rank && !is_cold {
+                target.waiting = (target.waiting.0 - 1, target.waiting.1 - self.edge_frequencies[edge]);
+            }
+        }
+    }
+
+    /// Places the blocks that lead back to `header` in front of it, if that saves more jumps than it adds.
+    fn rotate_loop(&mut self, function: &Function, header: Block) {
+        let Some(latch) = self.nodes[header].latch.expand().filter(|&it| !self.nodes[it].is_done) else { return };
+        let is_free = |block: &Block| *block != header && !self.nodes[*block].is_done;
+        let mut top = latch;
+        while let Some(feeder) =
+            self.nodes[top].feeder.expand().filter(is_free).filter(|_| self.nodes[top].waiting.0 == 1)
+        {
+            top = feeder;
+        }
+        let entering = self.order.last().map_or(0.0, |&last| self.frequency(last));
+        let added = entering + self.nodes[top].feeder.expand().map_or(0.0, |feeder| self.frequency(feeder));
+        if function.prefers_size || self.frequency(latch) <= 1.5 * added {
+            return;
+        }
+        while top != header {
+            self.place(function, top);
+            top = function.edges[function.blocks[top].successors.start as usize].target;
+        }
+    }
+
+    fn best_successor(&self, function: &Function, block: Block) -> Option<Block> {
+        let source = &self.nodes[block];
+        let edges = function.blocks[block].successors.range();
+        let stays_in_loop = |edge: usize| {
+            let target = &self.nodes[function.edges[edge].target];
+            !target.is_done && !target.is_cold && target.rank < source.loop_end
+        };
+        let must_stay = edges.clone().any(stays_in_loop);
+        let mut best = (-1.0, None);
+        for edge in edges {
+            let (target, frequency) = (function.edges[edge].target, self.edge_frequencies[edge]);
+            let node = &self.nodes[target];
+            let is_ready = node.waiting.0 == 0 || frequency >= DOMINANCE * node.waiting.1;
+            let is_open =
+                !node.is_done && node.is_cold == source.is_cold && function.edges[edge].kind != EdgeKind::Unwind;
+            let is_in_order = !node.is_cold || node.rank > source.rank;
+            if is_open && is_ready && is_in_order && (!must_stay || stays_in_loop(edge)) && frequency > best.0 {
+                best = (frequency, Some(target));
+            }
+        }
+        best.1
+    }
+}

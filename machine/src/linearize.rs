@@ -1,0 +1,203 @@
+//! Turns the laid-out blocks of an allocated function into [`Code`].
+//!
+//! This adds the prologue, the epilogues and the jumps between blocks, gives slots their addresses, and makes real
+//! instructions of copies and floating constants. A jump to a short block that ends in a computed jump or a return
+//! becomes a copy of that block.
+
+use crate::frame::FrameLayout;
+use crate::layout::{Layout, is_silent};
+use crate::{
+    Block, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Function, Inst, InstInfo, Item, Opcode,
+    Operand, RegClass, Target, Traits, Transfer, UnwindStep,
+};
+use smallvec::SmallVec;
+
+/// The most instructions in a block that is copied: one with a computed jump, and one with a return and its epilogue.
+const LONGEST_COPIED_DISPATCH: usize = 16;
+const LONGEST_COPIED_RETURN: usize = 3;
+
+struct Linearizer<'a> {
+    function: &'a Function,
+    target: &'a dyn Target,
+    rows: &'static [InstInfo],
+    frame: &'a FrameLayout,
+    layout: &'a Layout,
+    code: &'a mut Code,
+    call_sites: Vec<CallSite>,
+    /// The block that is emitted after the current one.
+    next: Option<Block>,
+}
+
+/// Fills `code`, and returns all of the result but its bytes or text. Places in it are numbers of labels.
+pub(crate) fn linearize(
+    function: &mut Function,
+    target: &dyn Target,
+    frame: &FrameLayout,
+    layout: &Layout,
+    code: &mut Code,
+) -> CompiledFunction {
+    code.start(function, target);
+    let rows = target.instructions();
+    let mut linearizer = Linearizer { function, target, rows, frame, layout, code, call_sites: Vec::new(), next: None };
+    for (index, &block) in layout.order.iter().enumerate() {
+        linearizer.next = layout.order.get(index + 1).copied();
+        if layout.wants_alignment(block) && !function.prefers_size {
+            linearizer.code.items.push(Item::Align);
+        }
+        linearizer.code.items.push(Item::Block(block.as_u32()));
+        if index == 0 {
+            target.prologue(&frame.frame, linearizer.code);
+        }
+        linearizer.block(block);
+    }
+    let place = |block: Block| CodePlace(block.as_u32());
+    let table = |(block, entries): &(Block, Vec<u32>)| {
+        let edges = &function.edges[function.blocks[*block].successors.range()];
+        entries.iter().map(|&edge| place(edges[edge as usize].target)).collect()
+    };
+    let registers = target.registers();
+    CompiledFunction {
+        call_sites: linearizer.call_sites,
+        align: if function.prefers_size { registers.least_code_align } else { registers.code_align },
+        jump_tables: function.jump_tables.iter().map(table).collect(),
+        block_addresses: function.labelled_blocks.iter().map(|&(block, number)| (number, place(block))).collect(),
+        symbols: function.symbols.clone(),
+        ..CompiledFunction::default()
+    }
+}
+
+impl Linearizer<'_> {
+    fn block(&mut self, block: Block) {
+        let data = &self.function.blocks[block];
+        let edges = &self.function.edges[data.successors.range()];
+        let insts = &self.function.insts[data.insts.range()];
+        let traits = self.function.last_traits(block, self.rows);
+        let pad = edges.iter().find(|edge| edge.kind == EdgeKind::Unwind);
+        let is_special = pad.is_some() || traits.intersects(Traits::BRANCHES | Traits::RETURNS);
+        let (body, last) = insts.split_at(insts.len() - usize::from(is_special));
+        body.iter().for_each(|&inst| self.inst(inst));
+        match (last, pad) {
+            (&[call], Some(pad)) => self.call_with_pad(call, pad.target),
+            (&[exit], _) if traits.contains(Traits::RETURNS) => return self.leave(exit),
+            (&[branch], _) => return self.branch(branch, block, edges),
+            _ => {}
+        }
+        if let Some(edge) =
+            edges.iter().rfind(|edge| edge.kind != EdgeKind::Unwind).filter(|_| !traits.contains(Traits::JUMPS))
+        {
+            self.go_to(edge.target, block);
+        }
+    }
+
+    #[inline]
+    fn inst(&mut self, mut inst: Inst) {
+        if is_silent(inst, &self.code.operands) {
+            return;
+        }
+        self.code.origin = inst.origin;
+        let is_in_frame = self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
+        if is_in_frame {
+            let first_operand = self.code.operands.len() as u32;
+            self.code.operands.extend_from_within(inst.operands());
+            inst.first_operand = first_operand;
+            self.code.operands[inst.operands()].iter_mut().for_each(|operand| self.frame.resolve(operand));
+        }
+        if inst.opcode == Opcode::COPY {
+            self.copy(inst);
+        } else if is_in_frame {
+            self.target.access_frame(inst, self.code);
+        } else {
+            self.code.push_inst(inst);
+        }
+    }
+
+    fn copy(&mut self, inst: Inst) {
+        let (to, from, size) = match *self.code.operands_of(inst) {
+            [to, from, Operand::Imm(size)] => (to, from, size as u8),
+            [to, from] => (to, from, if to.register().class() == RegClass::Integer { 8 } else { 16 }),
+            _ => unreachable!("a copy has a destination and a source"),
+        };
+        let Some(constant) = self.function.constant_in(from) else {
+            return self.target.transfer(Transfer { to, from, size }, self.code);
+        };
+        let mut operands = SmallVec::<[Operand; 4]>::from_slice(self.code.operands_of(constant));
+        if matches!(to, Operand::Reg(_)) {
+            operands[0] = to;
+            let made = self.code.new_inst(constant.opcode, &operands, inst.origin);
+            self.inst(made);
+        } else if let Some(value) = self.target.storable_immediate(constant.opcode, &operands, size) {
+            self.target.transfer(Transfer { to, from: Operand::Imm(value), size }, self.code);
+        }
+    }
+
+    fn call_with_pad(&mut self, call: Inst, landing_pad: Block) {
+        let (start, end) = (self.code.new_label(), self.code.new_label());
+        self.code.items.push(Item::Label(start));
+        self.inst(call);
+        self.code.items.push(Item::Label(end));
+        // The moves of the edge may stand in a block of their own before the pad.
+        let own = &self.function.blocks[landing_pad];
+        let blocks =
+            self.function.edges[own.successors.range()].iter().take(1).map(|edge| &self.function.blocks[edge.target]);
+        let mut insts = [own].into_iter().chain(blocks).flat_map(|data| &self.function.insts[data.insts.range()]);
+        let pad = insts.find(|inst| inst.opcode == Opcode::LANDING_PAD).expect("unwinding leads to a landing pad");
+        let [start, end, landing_pad] = [start, end, landing_pad.as_u32()].map(CodePlace);
+        self.call_sites.push(CallSite { start, end, landing_pad, pad_origin: pad.origin });
+    }
+
+    fn leave(&mut self, exit: Inst) {
+        let start = self.code.items.len();
+        self.code.origin = exit.origin;
+        self.target.epilogue(&self.frame.frame, self.code);
+        let first_step = self.code.items[start..].iter().position(|item| matches!(item, Item::Unwind(_)));
+        self.inst(exit);
+        if let Some(index) = first_step.filter(|_| self.next.is_some()) {
+            self.code.items.insert(start + index, Item::Unwind(UnwindStep::Remember));
+            self.code.unwind(UnwindStep::Recall);
+        }
+    }
+
+    fn branch(&mut self, branch: Inst, block: Block, edges: &[Edge]) {
+        let mut opcode = branch.opcode;
+        let mut operands = SmallVec::<[Operand; 4]>::from_slice(self.code.operands_of(branch));
+        let (at, index) = (operands.iter().enumerate())
+            .find_map(|(at, it)| if let Operand::Successor(index) = *it { Some((at, index as usize)) } else { None })
+            .expect("a branch names a successor");
+        let (mut taken, mut other) = (edges[index].target, edges[edges.len() - 1].target);
+        let frequency =
+            |index| self.layout.edge_frequency(self.function.blocks[block].successors.start as usize + index);
+        let is_backwards =
+            Some(taken) == self.next || (Some(other) != self.next && frequency(index) < frequency(edges.len() - 1));
+        if is_backwards && self.target.invert_branch(&mut opcode, &mut operands) {
+            (taken, other) = (other, taken);
+        }
+        operands[at] = Operand::Label(taken.as_u32());
+        let inst = self.code.new_inst(opcode, &operands, branch.origin);
+        self.inst(inst);
+        self.go_to(other, block);
+    }
+
+    fn go_to(&mut self, block: Block, from: Block) {
+        if Some(block) == self.next {
+            return;
+        }
+        if self.is_worth_copying(block, from) {
+            return self.block(block);
+        }
+        self.code.push(self.target.jump(), &[Operand::Label(block.as_u32())]);
+    }
+
+    fn is_worth_copying(&self, block: Block, from: Block) -> bool {
+        let data = &self.function.blocks[block];
+        let (length, traits) = (data.insts.range().len(), self.function.last_traits(block, self.rows));
+        if self.function.prefers_size || self.layout.is_cold(from) {
+            false
+        } else if traits.contains(Traits::RETURNS) {
+            length + self.frame.frame.epilogue_length() <= LONGEST_COPIED_RETURN
+        } else {
+            let is_computed =
+                self.function.edges[data.successors.range()].first().is_some_and(|it| it.kind == EdgeKind::Indirect);
+            is_computed && traits.contains(Traits::JUMPS) && length <= LONGEST_COPIED_DISPATCH
+        }
+    }
+}

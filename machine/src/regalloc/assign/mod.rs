@@ -1,0 +1,278 @@
+//! Walks the blocks in order and keeps track of which value is in which register.
+//!
+//! A value is in at most one register. While it is live and in none, it is in its slot or is a constant, and the next
+//! use brings it back. A block with one predecessor starts as that one ended; where ways meet, the plan and the likelier
+//! ways decide. Instructions get their physical registers in place, and the moves around them go into a new list.
+
+mod choose;
+mod entry;
+mod inst;
+
+use super::Context;
+use super::liveness::{Liveness, Scope};
+use super::moves::{Place, Sequencer, copy};
+use super::plan::Plan;
+use super::spills::Spills;
+use crate::{Block, Error, Function, Inst, PReg, RegSet, Span, Traits, VReg};
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+/// What a register holds.
+#[derive(Clone, Copy)]
+pub(super) struct Held {
+    pub value: VReg,
+    /// The first position at which the value stops being live.
+    until: u32,
+    pub register: PReg,
+    /// Whether the value can be had without the register: it is in its slot too, or is a constant.
+    pub is_clean: bool,
+}
+
+/// A place where a value may have to be stored.
+#[derive(Clone, Copy)]
+pub(super) struct StorePoint {
+    /// The index in [`Assignment::insts`] before which the store goes.
+    pub before: u32,
+    pub value: VReg,
+    pub register: PReg,
+    /// Whether this is the value's definition, and not a loss.
+    pub is_def: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct AssignedBlock {
+    pub insts: Span,
+    pub store_points: Span,
+    /// The registers at its start, unless it starts as its one predecessor ended.
+    pub entry: Option<Span>,
+    pub exit: Span,
+}
+
+#[derive(Clone, Copy)]
+struct Whereabouts {
+    register: Option<PReg>,
+    /// The register that it claims in the current block.
+    home: Option<PReg>,
+    /// For a constant: the first of its uses that is not behind us, and the end of its uses in the block of that one.
+    next_use: u32,
+    uses_end: u32,
+}
+
+/// The result of the walk, and its buffers.
+#[derive(Default)]
+pub(super) struct Assignment {
+    pub insts: Vec<Inst>,
+    pub store_points: Vec<StorePoint>,
+    pub blocks: PrimaryMap<Block, AssignedBlock>,
+    /// The registers that anything was put in.
+    pub touched: RegSet,
+    snapshots: Vec<Held>,
+    values: Vec<Whereabouts>,
+    /// For each block parameter: its index among those of its block.
+    parameter_indices: Vec<u32>,
+    sequencer: Sequencer,
+}
+
+struct Assigner<'a> {
+    out: &'a mut Assignment,
+    function: &'a mut Function,
+    context: Context<'a>,
+    liveness: &'a Liveness,
+    plan: &'a Plan,
+    spills: &'a mut Spills,
+    held: [Held; 64],
+    occupied: RegSet,
+    /// The registers that cost nothing more to use.
+    usable: RegSet,
+    block: Block,
+    frequency: f32,
+    /// The position before the current instruction, and one past the block's exit.
+    position: u32,
+    block_end: u32,
+    /// The current instruction and those after it in the block, in [`Function::insts`].
+    rest: Span,
+    origin: u32,
+}
+
+impl Assignment {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        context: Context,
+        liveness: &Liveness,
+        plan: &Plan,
+        spills: &mut Spills,
+    ) -> Result<(), Error> {
+        self.insts.clear();
+        self.store_points.clear();
+        self.blocks.clear();
+        self.snapshots.clear();
+        self.sequencer.reset();
+        self.touched = liveness.all_clobbered;
+        self.values.clear();
+        self.values.extend(function.vregs.keys().map(|value| Whereabouts {
+            register: None,
+            home: None,
+            next_use: liveness.value(value).first_use,
+            uses_end: 0,
+        }));
+        self.parameter_indices.resize(function.vregs.len(), 0);
+        let register = context.target.registers().stack_pointer;
+        let mut assigner = Assigner {
+            out: self,
+            function,
+            context,
+            liveness,
+            plan,
+            spills,
+            held: [Held { value: VReg::new(0), until: 0, register, is_clean: false }; 64],
+            occupied: RegSet::EMPTY,
+            usable: plan.usable,
+            block: Block::new(0),
+            frequency: 1.0,
+            position: 0,
+            block_end: 0,
+            rest: Span::default(),
+            origin: Inst::NO_ORIGIN,
+        };
+        context.cfg.nodes.keys().try_for_each(|block| assigner.assign_block(block))
+    }
+
+    /// The contents of the registers at the entry or the exit of a block.
+    pub fn snapshot(&self, span: Span) -> &[Held] {
+        &self.snapshots[span.range()]
+    }
+}
+
+impl Assigner<'_> {
+    fn assign_block(&mut self, block: Block) -> Result<(), Error> {
+        let node = &self.context.cfg.nodes[block];
+        (self.block, self.frequency) = (block, node.frequency);
+        (self.position, self.block_end) = (node.positions.start, node.positions.end);
+        self.rest = self.function.blocks[block].insts;
+        let (first_inst, first_store_point) = (self.out.insts.len(), self.out.store_points.len());
+        for claim in self.plan.claims(block) {
+            self.out.values[claim.value.index()].home = Some(claim.register);
+        }
+        let entry = self.enter_block();
+        while self.rest.start < self.rest.end {
+            let inst = self.function.insts[self.rest.start as usize];
+            self.origin = inst.origin;
+            self.assign_inst(inst)?;
+            self.position += 1;
+            self.rest.start += 1;
+        }
+        let exit = self.take_snapshot();
+        self.occupied.for_each(|register| self.release(register));
+        for claim in self.plan.claims(block) {
+            self.out.values[claim.value.index()].home = None;
+        }
+        let insts = Span::new(first_inst, self.out.insts.len());
+        let store_points = Span::new(first_store_point, self.out.store_points.len());
+        self.out.blocks.push(AssignedBlock { insts, store_points, entry, exit });
+        Ok(())
+    }
+
+    fn take_snapshot(&mut self) -> Span {
+        let start = self.out.snapshots.len();
+        self.out.snapshots.extend(self.occupied.map(|register| self.held[register.index()]));
+        Span::new(start, self.out.snapshots.len())
+    }
+
+    #[inline]
+    fn register_of(&self, value: VReg) -> Option<PReg> {
+        self.out.values[value.index()].register
+    }
+
+    #[inline]
+    fn home_of(&self, value: VReg) -> Option<PReg> {
+        self.out.values[value.index()].home
+    }
+
+    #[inline]
+    fn is_constant(&self, value: VReg) -> bool {
+        self.liveness.value(value).scope == Scope::Constant
+    }
+
+    /// Whether the value in `register` outlives the current instruction.
+    #[inline]
+    fn survives(&self, register: PReg) -> bool {
+        self.held[register.index()].until > self.position + 1
+    }
+
+    /// If `value` is live at `position`: the first position at which it is not. A constant is live to the end of the
+    /// block if it has a home there, and otherwise to its last use in the block.
+    #[inline]
+    fn live_until(&mut self, value: VReg, position: u32) -> Option<u32> {
+        if !self.is_constant(value) {
+            return self.liveness.live_until(value, position);
+        }
+        let state = &mut self.out.values[value.index()];
+        if state.home.is_some() {
+            return Some(self.block_end);
+        }
+        while let Some(found) =
+            self.liveness.uses.get(state.next_use as usize).filter(|it| it.position < self.block_end)
+        {
+            (state.next_use, state.uses_end) = (found.next, found.position + 1);
+        }
+        (state.uses_end > position).then_some(state.uses_end)
+    }
+
+    #[inline]
+    fn bind(&mut self, held: Held) {
+        self.held[held.register.index()] = held;
+        self.occupied.insert(held.register);
+        self.out.values[held.value.index()].register = Some(held.register);
+    }
+
+    #[inline]
+    fn release(&mut self, register: PReg) {
+        self.occupied.remove(register);
+        self.out.values[self.held[register.index()].value.index()].register = None;
+    }
+
+    /// Notes that the value in `register` moves to the free register `to`.
+    fn rebind(&mut self, register: PReg, to: PReg) {
+        self.release(register);
+        self.bind(Held { register: to, ..self.held[register.index()] });
+    }
+
+    /// Takes a live value out of the registers.
+    fn evict(&mut self, register: PReg) {
+        let Held { value, is_clean, .. } = self.held[register.index()];
+        if !is_clean {
+            self.spills.add_loss(value, self.frequency);
+            self.out.store_points.push(StorePoint {
+                before: self.out.insts.len() as u32,
+                value,
+                register,
+                is_def: false,
+            });
+        }
+        self.release(register);
+    }
+
+    /// Notes that `value` has just come to be in `register`.
+    #[inline]
+    fn add_def(&mut self, value: VReg, register: PReg) {
+        self.spills.add_def(value, self.frequency);
+        self.out.store_points.push(StorePoint { before: self.out.insts.len() as u32, value, register, is_def: true });
+    }
+
+    /// Whether nothing can follow the current instruction in its block.
+    fn is_terminator(&self, traits: Traits) -> bool {
+        let forks = self.function.blocks[self.block].successors.range().len() > 1;
+        self.rest.start + 1 == self.rest.end && (forks || traits.intersects(Traits::BRANCHES | Traits::JUMPS))
+    }
+
+    fn place_of(&mut self, value: VReg) -> Place {
+        self.register_of(value).map_or_else(|| self.spills.place(self.function, value), Place::Register)
+    }
+
+    /// Copies `value` into `register`, and notes nothing.
+    fn copy_into(&mut self, register: PReg, value: VReg) {
+        let from = self.place_of(value);
+        let size = self.function.vregs[value].size;
+        self.out.insts.push(copy(self.function, Place::Register(register), from, size, self.origin));
+    }
+}

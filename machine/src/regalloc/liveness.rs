@@ -1,0 +1,443 @@
+//! Where each value is live, what its uses cost if it is in memory, and which register it would like.
+//!
+//! One backward scan settles every value that stays inside its block. The others are traced from their uses up to their
+//! definition, taking a whole loop in one step. If that takes more than a fixed amount of work for each instruction, the
+//! remaining values count as live from their definition to beyond their last use, which costs only quality.
+
+use super::Context;
+use crate::cfg::Cfg;
+use crate::{
+    AddressPartKind, Block, Forms, Function, Inst, Opcode, Operand, PReg, RegOperand, RegSet, Role, Span, Traits, VReg,
+};
+use cranelift_entity::EntityRef;
+
+pub(super) const NO_USE: u32 = u32::MAX;
+
+/// What a use costs in memory, as a part of a reload: when the reload folds into the instruction, when the value was in
+/// a register a moment ago, when it is only passed along an edge, and when it is a constant to make again.
+const FOLDED_COST: f32 = 0.7;
+const REPEATED_COST: f32 = 0.4;
+const EDGE_COST: f32 = 0.2;
+const CONSTANT_COST: f32 = 0.5;
+/// The steps that tracing may take for each position of the function.
+const STEPS_PER_POSITION: usize = 64;
+
+/// Where a value is headed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    None,
+    /// Into a fixed operand.
+    Register(PReg),
+    /// Into the register of another value, through tied operands or along an edge.
+    Value(VReg),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// Within one block and between two calls.
+    Local,
+    /// Across a call or a block's end, so worth a place in the plan.
+    Planned,
+    /// As `Planned`, but its range is an overestimate, so it stays out of the plan.
+    Untraced,
+    /// A floating constant. Its segments are the loops that use it.
+    Constant,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Value {
+    /// From its definition to just past its last use. Empty if it does not occur.
+    pub hull: Span,
+    segments: Span,
+    /// The head of its list in [`Liveness::uses`], which ascends.
+    pub first_use: u32,
+    pub scope: Scope,
+    pub goal: Goal,
+    /// Just past the position where the chain of tied operands that it starts reaches the goal, or dies.
+    pub reach: u32,
+    /// What storing it at its definition costs.
+    pub def_cost: f32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub position: u32,
+    pub next: u32,
+    /// What it costs if the value has no register.
+    pub cost: f32,
+}
+
+/// A run of positions in which a value is live.
+#[derive(Clone, Copy)]
+pub(super) struct Segment {
+    pub start: u32,
+    pub end: u32,
+    pub value: VReg,
+    /// The first of the value's uses that is not before the segment.
+    pub first_use: u32,
+}
+
+/// A copy that is saved if `value` is where `goal` says.
+#[derive(Clone, Copy)]
+pub(super) struct Affinity {
+    pub value: VReg,
+    pub goal: Goal,
+    pub frequency: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Liveness {
+    values: Vec<Value>,
+    pub uses: Vec<Use>,
+    segments: Vec<Segment>,
+    pub affinities: Vec<Affinity>,
+    /// The values that have segments.
+    pub traced: Vec<VReg>,
+    /// For each position: the registers that the next instruction destroys or takes for fixed operands.
+    pub clobbered: Vec<RegSet>,
+    /// The registers that any instruction writes by name.
+    pub all_clobbered: RegSet,
+    /// The registers whose upper part any instruction destroys.
+    pub upper_clobbered: RegSet,
+    /// For each position and class: how many local values are live.
+    pub local_pressure: Vec<[i32; 2]>,
+    /// A set of blocks, as bits.
+    marked: Vec<u64>,
+}
+
+/// Where the backward scan is.
+#[derive(Clone, Copy)]
+struct Cursor {
+    position: u32,
+    frequency: f32,
+    /// The position before the next call in the block, or else the block's exit.
+    barrier: u32,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, function: &Function, context: Context) {
+        let cfg = context.cfg;
+        self.reset(function, cfg.block_at.len());
+        for block in function.blocks.keys().rev() {
+            self.scan_block(function, context, block);
+        }
+        let mut live = [0, 0];
+        for change in &mut self.local_pressure {
+            live = [live[0] + change[0], live[1] + change[1]];
+            *change = live;
+        }
+        self.marked.clear();
+        self.marked.resize(function.blocks.len().div_ceil(64), 0);
+        let mut steps = STEPS_PER_POSITION * cfg.block_at.len();
+        for index in 0..self.traced.len() {
+            self.find_segments(cfg, self.traced[index], &mut steps);
+        }
+    }
+
+    pub fn value(&self, value: VReg) -> &Value {
+        &self.values[value.index()]
+    }
+
+    pub fn segments(&self, value: VReg) -> &[Segment] {
+        &self.segments[self.value(value).segments.range()]
+    }
+
+    /// If `value`, which is no constant, is live at `position`: the first position from there on at which it is not.
+    #[inline]
+    pub fn live_until(&self, value: VReg, position: u32) -> Option<u32> {
+        let Value { hull, segments, .. } = *self.value(value);
+        if segments.end - segments.start <= 1 {
+            return (hull.start <= position && position < hull.end).then_some(hull.end);
+        }
+        let segments = &self.segments[segments.range()];
+        let segment = segments.get(segments.partition_point(|it| it.end <= position))?;
+        (segment.start <= position).then_some(segment.end)
+    }
+
+    /// Whether anything reads `value`.
+    pub fn is_used(&self, value: VReg) -> bool {
+        self.value(value).first_use != NO_USE
+    }
+
+    fn reset(&mut self, function: &Function, positions: usize) {
+        self.values.clear();
+        self.values.extend(function.vregs.values().map(|data| Value {
+            hull: Span::default(),
+            segments: Span::default(),
+            first_use: NO_USE,
+            scope: if data.constant.is_some() { Scope::Constant } else { Scope::Local },
+            goal: Goal::None,
+            reach: 0,
+            def_cost: 0.0,
+        }));
+        self.uses.clear();
+        self.segments.clear();
+        self.affinities.clear();
+        self.traced.clear();
+        self.clobbered.clear();
+        self.clobbered.resize(positions, RegSet::EMPTY);
+        self.local_pressure.clear();
+        self.local_pressure.resize(positions + 1, [0, 0]);
+        (self.all_clobbered, self.upper_clobbered) = (RegSet::EMPTY, RegSet::EMPTY);
+    }
+
+    fn scan_block(&mut self, function: &Function, context: Context, block: Block) {
+        let (data, node) = (&function.blocks[block], &context.cfg.nodes[block]);
+        let exit = node.positions.end - 1;
+        let mut cursor = Cursor { position: exit, frequency: node.frequency, barrier: exit };
+        for index in data.successors.range() {
+            let edge = &function.edges[index];
+            let frequency = context.cfg.edge_frequencies[index];
+            let parameters = &function.edge_values[function.blocks[edge.target].parameters.range()];
+            for (&argument, &parameter) in function.edge_values[edge.arguments.range()].iter().zip(parameters) {
+                let is_dead = edge.target > block && !self.is_used(parameter);
+                if !is_dead && self.value(argument).scope != Scope::Constant {
+                    self.add_use(argument, Cursor { frequency, ..cursor }, EDGE_COST);
+                    self.add_goal(argument, Goal::Value(parameter), exit + 1, Cursor { frequency, ..cursor });
+                }
+            }
+        }
+        for inst in function.insts[data.insts.range()].iter().rev() {
+            cursor.position -= 1;
+            self.scan_inst(function, context, *inst, &mut cursor);
+        }
+        for &parameter in &function.edge_values[data.parameters.range()] {
+            if self.is_used(parameter) {
+                self.add_to_plan(parameter, cursor.position, EDGE_COST * cursor.frequency);
+            }
+        }
+    }
+
+    fn scan_inst(&mut self, function: &Function, context: Context, inst: Inst, cursor: &mut Cursor) {
+        let row = &context.rows[usize::from(inst.opcode.0)];
+        let operands = &function.operands[inst.operands()];
+        let after = Cursor { position: cursor.position + 1, ..*cursor };
+        if row.traits.contains(Traits::CALLS) {
+            cursor.barrier = cursor.position;
+        }
+        let (mut written, mut read) = (row.clobbers, RegSet::EMPTY);
+        let mut tie = None;
+        for (index, operand) in operands.iter().enumerate() {
+            match *operand {
+                Operand::Reg(RegOperand { reg, role, fixed, tied }) => {
+                    let Some(value) = reg.as_virtual() else { continue };
+                    if role != Role::Use {
+                        self.add_def(function, value, after);
+                        tie = tie.or(tied.or((inst.opcode == Opcode::COPY).then_some(1)).map(|it| (value, it)));
+                        if let Some(register) = fixed {
+                            written.insert(register);
+                            let goal = Goal::Register(register);
+                            self.affinities.push(Affinity { value, goal, frequency: cursor.frequency });
+                        }
+                    } else if let Some(register) = fixed {
+                        read.insert(register);
+                        if self.value(value).scope != Scope::Constant {
+                            self.add_use(value, *cursor, EDGE_COST + FOLDED_COST);
+                            self.add_goal(value, Goal::Register(register), after.position, *cursor);
+                        }
+                    } else {
+                        let folds = row.operands.get(index).is_some_and(|it| it.forms.contains(Forms::MEM));
+                        self.add_use(value, *cursor, if folds { FOLDED_COST } else { 1.0 });
+                    }
+                }
+                Operand::Mem(address) => {
+                    for part in [address.base, address.index] {
+                        if let AddressPartKind::Reg(reg) = part.kind()
+                            && let Some(value) = reg.as_virtual()
+                        {
+                            self.add_use(value, *cursor, 1.0);
+                        }
+                    }
+                }
+                Operand::Clobbers(registers) => written = written | registers,
+                Operand::ClobbersUpper(registers) => self.upper_clobbered = self.upper_clobbered | registers,
+                _ => {}
+            }
+        }
+        self.clobbered[cursor.position as usize] = written | read;
+        self.all_clobbered = self.all_clobbered | written | read;
+        if let Some((def, first)) = tie {
+            let count = if row.traits.contains(Traits::COMMUTES) { 2 } else { 1 };
+            self.add_tie(def, operands.iter().skip(usize::from(first)).take(count), *cursor);
+        }
+    }
+
+    /// Lets the `sources` whose register `def` may take share its goal.
+    fn add_tie<'a>(&mut self, def: VReg, sources: impl Iterator<Item = &'a Operand>, cursor: Cursor) {
+        let Value { scope, goal, reach, .. } = *self.value(def);
+        let (goal, reach) = if scope == Scope::Local { (goal, reach) } else { (Goal::Value(def), cursor.position + 1) };
+        for source in sources {
+            if let Operand::Reg(operand) = source
+                && let Some(value) = operand.reg.as_virtual()
+                && self.value(value).scope != Scope::Constant
+            {
+                self.add_goal(value, goal, reach, cursor);
+            }
+        }
+    }
+
+    #[inline]
+    fn add_use(&mut self, value: VReg, cursor: Cursor, cost: f32) {
+        let data = &mut self.values[value.index()];
+        let is_constant = data.scope == Scope::Constant;
+        match self.uses.get_mut(data.first_use as usize) {
+            Some(next) if next.position <= cursor.barrier => next.cost *= REPEATED_COST,
+            Some(_) => {}
+            None => {
+                data.hull.end = cursor.position + 1;
+                data.reach = cursor.position + 1;
+                if is_constant {
+                    self.traced.push(value);
+                }
+            }
+        }
+        let cost = cost * cursor.frequency * if is_constant { CONSTANT_COST } else { 1.0 };
+        let next = std::mem::replace(&mut data.first_use, self.uses.len() as u32);
+        self.uses.push(Use { position: cursor.position, next, cost });
+    }
+
+    #[inline]
+    fn add_goal(&mut self, value: VReg, goal: Goal, reach: u32, cursor: Cursor) {
+        let data = &mut self.values[value.index()];
+        if data.hull.end == cursor.position + 1 {
+            (data.goal, data.reach) = (goal, reach);
+        }
+        if goal != Goal::None {
+            self.affinities.push(Affinity { value, goal, frequency: cursor.frequency });
+        }
+    }
+
+    #[inline]
+    fn add_def(&mut self, function: &Function, value: VReg, cursor: Cursor) {
+        let data = &mut self.values[value.index()];
+        data.hull = Span { start: cursor.position, end: data.hull.end.max(cursor.position + 1) };
+        data.reach = data.reach.max(data.hull.end);
+        // A call may be its last use, but a use at the block's exit is on an edge.
+        let is_call = !self.clobbered[cursor.barrier as usize].is_empty();
+        if data.hull.end <= cursor.barrier + u32::from(is_call) || data.first_use == NO_USE {
+            let class = function.vregs[value].class as usize;
+            self.local_pressure[data.hull.start as usize][class] += 1;
+            self.local_pressure[data.hull.end as usize][class] -= 1;
+            return;
+        }
+        let first = &mut self.uses[data.first_use as usize];
+        if first.position <= cursor.barrier {
+            first.cost *= REPEATED_COST;
+        }
+        self.add_to_plan(value, cursor.position, cursor.frequency);
+    }
+
+    fn add_to_plan(&mut self, value: VReg, start: u32, def_cost: f32) {
+        let data = &mut self.values[value.index()];
+        (data.scope, data.hull.start, data.def_cost) = (Scope::Planned, start, def_cost);
+        self.traced.push(value);
+    }
+
+    fn find_segments(&mut self, cfg: &Cfg, value: VReg, steps: &mut usize) {
+        let Value { hull, scope, first_use, .. } = *self.value(value);
+        let first = self.segments.len();
+        let last_block = cfg.block_at[hull.end as usize - 1];
+        if scope == Scope::Constant {
+            self.cover_loops(cfg, value);
+        } else if hull.start >= cfg.nodes[last_block].positions.start {
+            self.segments.push(Segment { start: hull.start, end: hull.end, value, first_use });
+        } else if *steps > 0 {
+            *steps = steps.saturating_sub(self.trace(cfg, value));
+        } else {
+            let end = cfg.nodes[last_block].outermost.expand().map_or(hull.end, |it| cfg.loop_positions(it).end);
+            self.segments.push(Segment { start: hull.start, end, value, first_use });
+            self.values[value.index()].scope = Scope::Untraced;
+        }
+        let data = &mut self.values[value.index()];
+        data.segments = Span::new(first, self.segments.len());
+        data.hull.end = self.segments[first..].last().map_or(hull.end, |last| last.end);
+    }
+
+    /// Gives a constant one segment for each outermost loop that uses it.
+    fn cover_loops(&mut self, cfg: &Cfg, value: VReg) {
+        let mut covered = 0;
+        let mut next = self.value(value).first_use;
+        while let Some(found) = self.uses.get(next as usize) {
+            if found.position >= covered
+                && let Some(header) = cfg.nodes[cfg.block_at[found.position as usize]].outermost.expand()
+            {
+                let Span { start, end } = cfg.loop_positions(header);
+                self.segments.push(Segment { start, end, value, first_use: next });
+                covered = end;
+            }
+            next = found.next;
+        }
+    }
+
+    /// Appends the segments of a value that leaves its block, and returns the number of steps that took.
+    fn trace(&mut self, cfg: &Cfg, value: VReg) -> usize {
+        let Value { hull, first_use, .. } = *self.value(value);
+        let home = cfg.block_at[hull.start as usize];
+        let first = self.segments.len();
+        // The uses wait at the start of the new segments, to be taken last first.
+        let mut next = first_use;
+        while let Some(found) = self.uses.get(next as usize) {
+            self.segments.push(Segment { start: found.position, end: found.position + 1, value, first_use: next });
+            next = found.next;
+        }
+        let found_start = self.segments.len();
+        let mut unvisited = found_start;
+        let mut steps = 0;
+        let mut block = cfg.block_at[hull.end as usize - 1];
+        loop {
+            // `marked` holds the blocks at whose exit the value is live.
+            let is_live_out = self.marked[block.index() / 64] >> (block.index() % 64) & 1 != 0;
+            let mut end = if is_live_out { cfg.nodes[block].positions.end } else { self.segments[unvisited - 1].end };
+            let mut top = block;
+            let mut around = cfg.nodes[block].header;
+            while let Some(header) = around.expand().filter(|&header| header > home) {
+                (top, end, around) = (header, cfg.loop_positions(header).end, cfg.nodes[header].outer);
+                steps += 1;
+            }
+            let start = cfg.nodes[top].positions.start.max(hull.start);
+            let mut first_use = NO_USE;
+            while unvisited > first && self.segments[unvisited - 1].start >= start {
+                unvisited -= 1;
+                first_use = self.segments[unvisited].first_use;
+            }
+            match self.segments[found_start..].last_mut() {
+                Some(later) if later.start == end => {
+                    later.start = start;
+                    later.first_use = if first_use == NO_USE { later.first_use } else { first_use };
+                }
+                _ => self.segments.push(Segment { start, end, value, first_use }),
+            }
+            for word in top.index() / 64..=block.index() / 64 {
+                self.marked[word] &= if word == top.index() / 64 { (1 << (top.index() % 64)) - 1 } else { 0 };
+            }
+            if top <= home {
+                break;
+            }
+            steps += self.mark_entries(cfg, top);
+            let word = (0..=top.index() / 64).rev().find(|&word| self.marked[word] != 0).expect("it has an entry");
+            steps += 1 + (block.index() / 64 - word) / 8;
+            block = Block::new(word * 64 + self.marked[word].ilog2() as usize);
+            if unvisited > first {
+                block = block.max(cfg.block_at[self.segments[unvisited - 1].start as usize]);
+            }
+        }
+        self.segments[found_start..].reverse();
+        self.segments.drain(first..found_start);
+        steps
+    }
+
+    /// Marks the blocks that lead into `top` or its loop from before it, and returns the number of steps that took.
+    fn mark_entries(&mut self, cfg: &Cfg, top: Block) -> usize {
+        let node = &cfg.nodes[top];
+        let end = if node.is_irreducible { node.loop_end } else { top.as_u32() + 1 };
+        let mut steps = 0;
+        for block in (top.as_u32()..end).map(Block::from_u32) {
+            steps += 1;
+            for entry in cfg.predecessors(block).iter().take_while(|it| it.block < top) {
+                self.marked[entry.block.index() / 64] |= 1 << (entry.block.index() % 64);
+                steps += 1;
+            }
+        }
+        steps
+    }
+}

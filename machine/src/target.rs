@@ -1,0 +1,130 @@
+//! What the stages after selection need to know of an architecture.
+
+use crate::{AssemblyText, OperandInfo};
+use crate::{Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, PReg, RegClass, RegSet, SaveArea};
+
+/// An architecture's registers and stack.
+#[derive(Debug)]
+pub struct Registers {
+    /// The registers that may hold values, the frame pointer among them. Lower numbers are used first.
+    pub allocatable: RegSet,
+    /// The stack pointer.
+    pub stack_pointer: PReg,
+    /// The frame pointer, in functions that have one.
+    pub frame_pointer: PReg,
+    /// Whether slots are reached from the frame pointer even where the stack pointer would do.
+    pub prefers_frame_pointer: bool,
+    /// The alignment of the stack at a call, in bytes.
+    pub stack_align: u32,
+    /// The bytes that a call pushes.
+    pub return_address_size: u32,
+    /// The bytes below the stack pointer that a function without calls may use.
+    pub red_zone: u32,
+    /// The alignment of functions and of hot loops, in bytes.
+    pub code_align: u32,
+    /// The alignment that every instruction needs, in bytes.
+    pub least_code_align: u32,
+}
+
+/// How far an instruction with a label among its operands can reach.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// The size of its short form.
+    pub size: u8,
+    /// The least and the greatest distance from the start of the short form to the label.
+    pub distances: (i32, i32),
+    /// The size of a form that reaches everywhere, which assemblers choose by themselves. Without one, a far branch
+    /// becomes the opposite branch over a jump.
+    pub long_size: Option<u8>,
+}
+
+/// A move of `size` bytes. One side is a register, or `from` is an immediate that [`Target::storable_immediate`] gave.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    /// A register or memory.
+    pub to: Operand,
+    /// A register, memory or an immediate.
+    pub from: Operand,
+    /// How many bytes must arrive.
+    pub size: u8,
+}
+
+/// An architecture, as the allocator, the frame and the emitter see it.
+pub trait Target: Sync {
+    /// The rows, indexed by [`Opcode`].
+    fn instructions(&self) -> &'static [InstInfo];
+
+    /// The registers and the stack.
+    fn registers(&self) -> &'static Registers;
+
+    /// A register's name in dumps.
+    fn register_name(&self, register: PReg) -> &'static str;
+
+    /// A condition code's name in dumps.
+    fn condition_name(&self, condition: u8) -> &'static str;
+
+    /// The name in dumps of an [`crate::Address::mode`] other than 0.
+    fn mode_name(&self, mode: u8) -> &'static str;
+
+    /// For each condition code: the one that holds exactly when it does not.
+    fn inverse_conditions(&self) -> &'static [u8];
+
+    /// Makes a branch go to its label exactly when it did not, or returns false and changes nothing.
+    fn invert_branch(&self, _opcode: &mut Opcode, operands: &mut [Operand]) -> bool {
+        let Some(Operand::Cond(condition)) = operands.iter_mut().find(|it| matches!(it, Operand::Cond(_))) else {
+            return false;
+        };
+        *condition = self.inverse_conditions()[usize::from(*condition)];
+        true
+    }
+
+    /// The unconditional jump, whose one operand is a label.
+    fn jump(&self) -> Opcode;
+
+    /// The immediate that a constant instruction gives, if a [`Transfer`] can store its `size` bytes with no register.
+    fn storable_immediate(&self, _opcode: Opcode, _operands: &[Operand], _size: u8) -> Option<i64> {
+        None
+    }
+
+    /// Appends a move that keeps the flags. Its address may have any offset.
+    fn transfer(&self, transfer: Transfer, code: &mut Code);
+
+    /// Appends an instruction whose address was a stack slot, and so may have any offset.
+    fn access_frame(&self, inst: Inst, code: &mut Code) {
+        code.push_inst(inst);
+    }
+
+    /// The room that the prologue takes to save `saved`, and the frame pointer if there is one.
+    fn save_area(&self, saved: RegSet, has_frame_pointer: bool, has_calls: bool) -> SaveArea;
+
+    /// Appends the code that builds `frame`, with its unwind steps.
+    fn prologue(&self, frame: &Frame, code: &mut Code);
+
+    /// Appends the code that takes `frame` down, with its unwind steps.
+    fn epilogue(&self, frame: &Frame, code: &mut Code);
+
+    /// Improves the finished code of a function.
+    fn improve(&self, _code: &mut Code) {}
+
+    /// Appends the bytes of an instruction that has no label among its operands.
+    fn encode(&self, opcode: Opcode, operands: &[Operand], features: Features, out: &mut MachineCode);
+
+    /// How far an instruction with a label reaches. Its row says that it `BRANCHES` or `JUMPS`.
+    fn reach(&self, opcode: Opcode) -> Reach;
+
+    /// Appends the bytes of an instruction whose label is `distance` bytes from its start.
+    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, is_long: bool, out: &mut Vec<u8>);
+
+    /// Appends `size` bytes of instructions that do nothing.
+    fn pad(&self, size: usize, out: &mut Vec<u8>);
+
+    /// Writes an operand other than a label as assembly text. `modifier` is the one in the row's syntax.
+    fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText);
+}
+
+impl Registers {
+    /// All registers of a class.
+    pub(crate) const fn of_class(class: RegClass) -> RegSet {
+        RegSet::range(class, 0, PReg::PER_CLASS - 1)
+    }
+}
