@@ -9,6 +9,7 @@ mod body;
 mod cfg;
 mod constants;
 mod evaluate;
+mod exception;
 mod global;
 mod instruction;
 mod keyword;
@@ -28,6 +29,7 @@ pub use body::{Block, Body, Bundle, Call, DebugRecord, DebugRecordKind, TailKind
 pub use cfg::Cfg;
 pub use constants::{AsmFlags, Constant, Constants, InlineAsm};
 pub use evaluate::{Fixup, Symbol};
+pub use exception::{CatchTypes, Clause};
 pub use global::{
     BlockAddress, BlockAddressId, CallingConvention, Comdat, ComdatId, ComdatKind, FunctionHeader, Global, GlobalId,
     GlobalKind, Linkage, TlsModel, UnnamedAddress, Variable, Visibility,

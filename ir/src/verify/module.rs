@@ -5,8 +5,8 @@ use cranelift_entity::SecondaryMap;
 use super::call::{result_attributes, value_attributes};
 use super::{Verdict, require};
 use crate::{
-    AttributeFlags, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, Module, Result, Type, Value,
-    Variable, Visibility,
+    AttributeFlags, CallingConvention, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Linkage, Module, Result,
+    Type, Value, Variable, Visibility,
 };
 
 pub(crate) fn module(module: &Module) -> Result<()> {
@@ -86,6 +86,10 @@ fn function(module: &Module, global: &Global, header: &FunctionHeader) -> Verdic
     } else {
         require(!is_intrinsic, "names that start with `llvm.` are for intrinsics, which cannot be defined")?;
     }
+    require(
+        !signature.variadic || !matches!(header.convention, CallingConvention::FAST | CallingConvention::COLD),
+        "a `fastcc` or `coldcc` function cannot be variadic",
+    )?;
     result_attributes(module, header.result_attributes, signature.result)?;
     for (index, (&ty, &set)) in signature.parameters.iter().zip(&header.parameter_attributes).enumerate() {
         value_attributes(module, set, ty)?;
