@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::global::{BlockAddressId, GlobalId};
-use crate::instruction::{Instruction, Operation};
+use crate::instruction::{Instruction, Opcode, Operation};
 use crate::metadata::Metadata;
 use crate::types::{Type, TypeKind};
 use crate::value::{Unpacked, Value};
@@ -246,6 +246,19 @@ impl Constants {
             Some(Constant::Zero | Constant::Int(0) | Constant::Float(0)) => true,
             Some(Constant::WideInt(words)) => words.iter().all(|&word| word == 0),
             _ => false,
+        }
+    }
+
+    /// The global whose very address a constant is, behind any casts.
+    pub fn global_behind(&self, mut value: Value) -> Option<GlobalId> {
+        loop {
+            match self.get(value)? {
+                Constant::Global(global) => return Some(global),
+                Constant::Expression(cast) if matches!(cast.opcode, Opcode::BitCast | Opcode::AddrSpaceCast) => {
+                    value = cast.operands[0];
+                }
+                _ => return None,
+            }
         }
     }
 

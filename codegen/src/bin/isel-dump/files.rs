@@ -1,0 +1,60 @@
+//! Reading the input and writing the output.
+
+use std::fs;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use seldag::{Error, Result, Source};
+
+/// The extensions of source files that a front end must translate first, each with the command that does.
+const FRONT_ENDS: &[(&[&str], &str)] =
+    &[(&["c", "h", "cc", "cpp", "cxx", "hpp"], "clang -O2 -S -emit-llvm"), (&["rs"], "rustc -O --emit llvm-ir")];
+
+/// The text of a file, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<Source> {
+    if path.as_os_str() == "-" {
+        let mut text = Vec::new();
+        io::stdin().read_to_end(&mut text).map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
+        return Ok(Source::new("<stdin>", text));
+    }
+    let name = path.display().to_string();
+    let text = fs::read(path).map_err(|error| match error.kind() {
+        ErrorKind::IsADirectory => Error::new(format!("`{name}` is a folder; name one `.ll` file")),
+        _ => Error::new(format!("cannot read `{name}`: {error}")),
+    })?;
+    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+    match FRONT_ENDS.iter().find(|(extensions, _)| extensions.contains(&extension)) {
+        Some((_, command)) => {
+            Err(Error::new(format!("`{name}` is source code; `{command} {name}` makes LLVM IR of it")))
+        }
+        None => Ok(Source::new(name, text)),
+    }
+}
+
+/// Writes to a file, or to standard output. A reader that stops early has had all that it wants.
+pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
+    let result = match path {
+        Some(path) => replace(path, bytes),
+        None => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+    };
+    result.or_else(|error| match (error.kind(), path) {
+        (ErrorKind::BrokenPipe, _) => Ok(()),
+        (_, Some(path)) => Err(Error::new(format!("cannot write `{}`: {error}", path.display()))),
+        (_, None) => Err(Error::new(format!("cannot write the output: {error}"))),
+    })
+}
+
+/// Gives a file its new contents in one step, so that no failure leaves half of them. A device or a pipe is written
+/// to as it is, and a link keeps pointing at its file.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = match fs::metadata(path) {
+        Ok(existing) if !existing.is_file() => return fs::write(path, bytes),
+        Ok(_) => &fs::canonicalize(path)?,
+        Err(_) => path,
+    };
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! The command line: reads a module, calls [`seldag::compile`], and writes what comes back.
+
+mod files;
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use seldag::{Emit, Machine, Module, Options, Result, Stage};
+
+/// Compiles LLVM IR, or shows it at any stage on the way.
+///
+/// The exit status is 0 on success, 1 if the input is refused or a file cannot be used, and 2 for a wrong call.
+#[derive(Parser)]
+#[command(name = "isel-dump", version)]
+struct Arguments {
+    /// LLVM IR as text, or `-` for standard input
+    file: PathBuf,
+
+    /// x86_64, aarch64 or a triple [default: the module's, or else the host's]
+    #[arg(long, value_name = "ARCH|TRIPLE", value_parser = known_target)]
+    target: Option<String>,
+
+    /// The CPU whose features every function may use, such as x86-64-v3
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+
+    /// What to write
+    #[arg(long, value_name = "WHAT", default_value = "isel")]
+    emit: Emit,
+
+    /// Where to write it [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Show only this function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// Report the time of each stage on standard error
+    #[arg(long)]
+    time: bool,
+
+    /// How many functions to compile at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn known_target(name: &str) -> Result<String, String> {
+    Machine::new(name, None).map(|_| name.to_owned()).map_err(|error| error.message().to_owned())
+}
+
+impl Arguments {
+    /// Why the arguments make no sense together, if they do not.
+    fn conflict(&self) -> Option<String> {
+        match (self.emit, &self.target) {
+            (Emit::Object, _) if self.function.is_some() => {
+                Some("`--emit obj` cannot be used with `--function`".into())
+            }
+            (Emit::Object, _) if self.output.is_none() && io::stdout().is_terminal() => {
+                Some("an object file is not written to a terminal; name a file with `-o`".into())
+            }
+            (_, Some(target)) => Machine::new(target, self.cpu.as_deref()).err().map(|error| error.message().into()),
+            _ => None,
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let start = Instant::now();
+    let module = Module::parse(files::read(&arguments.file)?)?;
+    let reading = start.elapsed();
+    let options = Options {
+        target: arguments.target,
+        cpu: arguments.cpu,
+        function: arguments.function,
+        threads: arguments.jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
+        measure_time: arguments.time,
+        ..Options::default()
+    };
+    let mut output = seldag::compile(&module, arguments.emit, &options)?;
+    let start = Instant::now();
+    files::write(arguments.output.as_deref(), &output.bytes)?;
+    if arguments.time {
+        output.timings.add(Stage::ReadModule, reading);
+        output.timings.add(Stage::Write, start.elapsed());
+        report(output.timings);
+    }
+    Ok(())
+}
+
+/// If standard error is closed, there is nobody to tell so.
+fn report(message: impl std::fmt::Display) {
+    writeln!(io::stderr(), "{message}").ok();
+}
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::parse();
+    arguments.output.take_if(|path| path.as_os_str() == "-");
+    if let Some(conflict) = arguments.conflict() {
+        Arguments::command().error(ErrorKind::ArgumentConflict, conflict).exit();
+    }
+    run(arguments).map_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,105 @@
+//! A whole module: its functions, on as many threads as asked, and then the file that holds them.
+//!
+//! Functions compile independently and are put together in the order of the text, so neither the output nor the error
+//! depends on the number of threads.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use seldag_ir::{BodyReader, Error, GlobalId, Module, Result};
+
+use crate::image::{FunctionCode, Image};
+use crate::pipeline::{Pipeline, Product};
+use crate::timing::{Stage, Stopwatch, Timings};
+use crate::{Emit, Machine, Options, assembly, elf};
+
+/// What [`compile`] made.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// An object file, or else UTF-8 text.
+    pub bytes: Vec<u8>,
+    /// How long it took, if [`Options::measure_time`] asked.
+    pub timings: Timings,
+}
+
+/// Compiles a module as far as `emit` says. Of several errors, it gives that of the first function.
+pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output> {
+    let only = options.function.as_deref().map(|name| find_function(module, name, emit)).transpose()?;
+    if emit == Emit::Ir {
+        let text = only.map_or_else(|| module.print(), |id| Ok(BodyReader::new(module).read(id)?.to_string()))?;
+        return Ok(Output { bytes: text.into_bytes(), timings: Timings::default() });
+    }
+    let machine = Machine::for_module(module, options.target.as_deref(), options.cpu.as_deref())?;
+    let functions: Vec<_> = only.map_or_else(|| module.definitions().collect(), |id| vec![id]);
+    let (products, mut timings) =
+        run_all(module, &functions, options, || Pipeline::new(module, machine, emit, options))?;
+
+    let mut stopwatch = Stopwatch::start(options.measure_time);
+    let (mut dumps, mut codes): (Vec<String>, Vec<FunctionCode>) = Default::default();
+    for product in products {
+        match product {
+            Product::Dump(text) => dumps.extend((!text.is_empty()).then_some(text)),
+            Product::Code(code) => codes.push(*code),
+        }
+    }
+    let bytes = match emit {
+        Emit::Object => elf::write(Image::of_module(module, codes)?, machine.format)?,
+        Emit::Assembly if only.is_some() => assembly::write(&Image::of_code(module, codes)?, machine.format)?.into(),
+        Emit::Assembly => assembly::write(&Image::of_module(module, codes)?, machine.format)?.into(),
+        _ => dumps.join("\n").into(),
+    };
+    stopwatch.lap(Stage::Write);
+    timings.merge(&stopwatch.timings);
+    Ok(Output { bytes, timings })
+}
+
+fn find_function(module: &Module, name: &str, emit: Emit) -> Result<GlobalId> {
+    if emit == Emit::Object {
+        return Err(Error::new("an object file needs all of a module's functions, not just one"));
+    }
+    let name = name.strip_prefix('@').unwrap_or(name);
+    let function = module.find_global(name).filter(|&id| module.definitions().any(|other| other == id));
+    function.ok_or_else(|| Error::new(format!("`{}` defines no function `@{name}`", module.source().name())))
+}
+
+/// Runs each function through some thread's pipeline, and returns the products in the order of `functions`.
+fn run_all<'a>(
+    module: &Module,
+    functions: &[GlobalId],
+    options: &Options,
+    new_pipeline: impl Fn() -> Pipeline<'a> + Sync,
+) -> Result<(Vec<Product>, Timings)> {
+    let threads = options.threads.get().min(functions.len());
+    let mut queue: Vec<usize> = (0..functions.len()).collect();
+    if threads > 1 {
+        // A large function that started last would leave the other threads idle.
+        queue.sort_by_key(|&index| Reverse(module.body_size(functions[index])));
+    }
+    let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    let work = || {
+        let (mut pipeline, mut results) = (new_pipeline(), Vec::new());
+        while let Some(&index) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if index < first_failure.load(Ordering::Relaxed) {
+                let result = pipeline.run(functions[index]);
+                if result.is_err() {
+                    first_failure.fetch_min(index, Ordering::Relaxed);
+                }
+                results.push((index, result));
+            }
+        }
+        (results, pipeline.stopwatch.timings)
+    };
+    let shares = if threads > 1 {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| Error::new(format!("cannot start {threads} threads: {error}")))?.broadcast(|_| work())
+    } else {
+        vec![work()]
+    };
+    let (mut results, mut timings) = (Vec::with_capacity(functions.len()), Timings::default());
+    for (share, share_timings) in shares {
+        results.extend(share);
+        timings.merge(&share_timings);
+    }
+    results.sort_unstable_by_key(|&(index, _)| index);
+    Ok((results.into_iter().map(|(_, result)| result).collect::<Result<_>>()?, timings))
+}

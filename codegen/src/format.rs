@@ -1,0 +1,74 @@
+//! What ELF, DWARF and the GNU assembler do differently on each architecture.
+
+use gimli::{AArch64, Register, X86_64};
+use object::elf::*;
+use target_lexicon::Architecture;
+
+/// The numbers and spellings of one architecture's object files.
+#[derive(Debug)]
+pub struct Format {
+    /// `e_machine`
+    pub machine: u16,
+    /// The relocation that gives the address of a symbol in 64 bits.
+    pub address: u32,
+    /// The same in 32 bits, which position-independent code has only between sections that are not loaded.
+    pub short_address: u32,
+    /// The relocations that give the distance to a symbol, each with its size.
+    pub distances: &'static [(u8, u32)],
+    /// The relocation that gives the distance to a function or to its stub, in 32 bits.
+    pub stub_distance: u32,
+    /// The byte between functions, which traps if it runs.
+    pub code_filler: u8,
+    /// The section type of the unwind table.
+    pub unwind_section: u32,
+    /// The DWARF number of the stack pointer.
+    pub stack_pointer: Register,
+    /// The DWARF number of the return address.
+    pub return_address: Register,
+    /// The bytes that a call pushes.
+    pub pushed_by_call: i32,
+    /// The lines that let the assembler accept every instruction that the tables have.
+    pub assembly_preamble: &'static str,
+}
+
+const X86_64_FORMAT: Format = Format {
+    machine: EM_X86_64,
+    address: R_X86_64_64,
+    short_address: R_X86_64_32,
+    distances: &[(4, R_X86_64_PC32), (8, R_X86_64_PC64), (2, R_X86_64_PC16), (1, R_X86_64_PC8)],
+    stub_distance: R_X86_64_PLT32,
+    code_filler: 0xCC,
+    unwind_section: SHT_X86_64_UNWIND,
+    stack_pointer: X86_64::RSP,
+    return_address: X86_64::RA,
+    pushed_by_call: 8,
+    assembly_preamble: "",
+};
+
+/// Newer than the list in `object`.
+const R_AARCH64_PLT32: u32 = 314;
+
+const AARCH64_FORMAT: Format = Format {
+    machine: EM_AARCH64,
+    address: R_AARCH64_ABS64,
+    short_address: R_AARCH64_ABS32,
+    distances: &[(4, R_AARCH64_PREL32), (8, R_AARCH64_PREL64), (2, R_AARCH64_PREL16)],
+    stub_distance: R_AARCH64_PLT32,
+    code_filler: 0,
+    unwind_section: SHT_PROGBITS,
+    stack_pointer: AArch64::SP,
+    return_address: AArch64::X30,
+    pushed_by_call: 0,
+    assembly_preamble: "\t.arch armv8.5-a+crypto+fp16\n",
+};
+
+impl Format {
+    /// The format of an architecture that has one.
+    pub fn of(architecture: Architecture) -> Option<&'static Self> {
+        match architecture {
+            Architecture::X86_64 => Some(&X86_64_FORMAT),
+            Architecture::Aarch64(target_lexicon::Aarch64Architecture::Aarch64) => Some(&AARCH64_FORMAT),
+            _ => None,
+        }
+    }
+}

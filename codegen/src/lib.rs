@@ -1,0 +1,29 @@
+//! A compiler back end in the style of LLVM's SelectionDAG: LLVM IR goes in, and an ELF object, assembly text or a dump
+//! of any stage comes out.
+//!
+//! ```
+//! use seldag::{Emit, Module, Options, Source};
+//!
+//! let text = "define i32 @next(i32 %x) { %y = add i32 %x, 1  ret i32 %y }";
+//! let module = Module::parse(Source::new("next.ll", text))?;
+//! let options = Options { target: Some("x86_64".into()), ..Options::default() };
+//! let object = seldag::compile(&module, Emit::Object, &options)?;
+//! assert!(object.bytes.starts_with(b"\x7FELF"));
+//! # Ok::<(), seldag::Error>(())
+//! ```
+
+mod assembly;
+mod compile;
+mod elf;
+mod format;
+mod image;
+mod machine;
+mod options;
+mod pipeline;
+mod timing;
+
+pub use compile::{Output, compile};
+pub use machine::Machine;
+pub use options::{Emit, Options};
+pub use seldag_ir::{self as ir, Error, Module, Result, Source};
+pub use timing::{Stage, Timings};

@@ -1,0 +1,68 @@
+//! From the names of a target and a CPU to the tables that compile for them.
+
+use seldag_ir::{Error, Module, Result};
+use seldag_isel::Target;
+use seldag_machine::Features;
+use target_lexicon::{Architecture, BinaryFormat, Environment, OperatingSystem, Triple};
+
+use crate::format::Format;
+
+const ARCHITECTURES: &str = "the targets are `x86_64` and `aarch64`";
+
+/// What code is compiled for.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub(crate) architecture: Architecture,
+    pub(crate) target: &'static dyn Target,
+    pub(crate) format: &'static Format,
+    pub(crate) features: Features,
+}
+
+fn parse_triple(text: &str) -> Result<Triple> {
+    let spelled = match text {
+        "x86-64" | "amd64" => "x86_64",
+        _ => text,
+    };
+    // The vendor means nothing to a back end, and distributions invent their own.
+    let without_vendor =
+        || Some(format!("{}-unknown-linux{}", spelled.split_once('-')?.0, spelled.split_once("-linux")?.1));
+    let triple = without_vendor().as_deref().unwrap_or(spelled).parse();
+    triple.map_err(|_| Error::new(format!("`{text}` is not a known architecture or triple; {ARCHITECTURES}")))
+}
+
+impl Machine {
+    /// Finds a target by its architecture or triple, and one of its CPUs. The default CPU is the oldest.
+    pub fn new(target: &str, cpu: Option<&str>) -> Result<Self> {
+        let triple = parse_triple(target)?;
+        let architecture = triple.architecture;
+        let (Some(tables), Some(format)) = (seldag_targets::find(architecture), Format::of(architecture)) else {
+            return Err(Error::new(format!("the architecture `{architecture}` is not supported; {ARCHITECTURES}")));
+        };
+        let is_elf = matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown);
+        let problem = match (triple.operating_system, triple.environment) {
+            (_, Environment::Gnux32 | Environment::GnuIlp32) => Some("pointers of 32 bits are".to_owned()),
+            (OperatingSystem::Linux | OperatingSystem::Unknown | OperatingSystem::None_, _) if is_elf => None,
+            (system, _) => Some(format!("the operating system `{system}` is")),
+        };
+        if let Some(problem) = problem {
+            return Err(Error::new(format!("{problem} not supported; make the IR for `{architecture}-linux-gnu`")));
+        }
+        let unknown = |cpu| Error::new(format!("`{cpu}` is not a known CPU for `{architecture}`"));
+        let features = cpu.map_or(Ok(Features::default()), |cpu| tables.cpu(cpu).ok_or_else(|| unknown(cpu)))?;
+        Ok(Self { architecture, target: tables, format, features })
+    }
+
+    /// The machine that `target` names, or else the module, or else the host.
+    pub(crate) fn for_module(module: &Module, target: Option<&str>, cpu: Option<&str>) -> Result<Self> {
+        let (host, own) = (Triple::host().architecture.to_string(), module.triple().filter(|it| !it.is_empty()));
+        let machine = Self::new(target.or(own).unwrap_or(&host), cpu)?;
+        // A front end has already applied its target's rules for passing structs and variadic arguments.
+        match own {
+            Some(own) if Self::new(own, None)?.architecture != machine.architecture => Err(Error::new(format!(
+                "the module was made for `{own}`, not for `{}`; make it anew, or remove its `target` lines",
+                machine.architecture
+            ))),
+            _ => Ok(machine),
+        }
+    }
+}
