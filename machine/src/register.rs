@@ -164,6 +164,14 @@ impl Iterator for RegSet {
     }
 }
 
+impl DoubleEndedIterator for RegSet {
+    fn next_back(&mut self) -> Option<PReg> {
+        let highest = PReg(self.0.checked_ilog2()? as u8);
+        self.remove(highest);
+        Some(highest)
+    }
+}
+
 impl BitOr for RegSet {
     type Output = Self;
 

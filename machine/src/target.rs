@@ -16,8 +16,6 @@ pub struct Registers {
     pub prefers_frame_pointer: bool,
     /// The alignment of the stack at a call, in bytes.
     pub stack_align: u32,
-    /// The bytes that a call pushes.
-    pub return_address_size: u32,
     /// The bytes below the stack pointer that a function without calls may use.
     pub red_zone: u32,
     /// The alignment of functions and of hot loops, in bytes.

@@ -135,6 +135,7 @@ impl Declarations {
         let mut names = [""; 2 * PReg::PER_CLASS as usize];
         self.registers.iter().for_each(|(name, register)| names[register.index()] = name);
         writeln!(out, "pub static REGISTER_NAMES: &[&str] = &{names:?};")?;
+        writeln!(out, "pub static MODE_NAMES: &[&str] = &{:?};", self.modes)?;
         writeln!(out, "pub static CONDITION_NAMES: &[&str] = &{:?};", self.conditions)
     }
 

@@ -193,6 +193,7 @@ impl<'a> Instruction<'a> {
                         row.clobbers.push(declarations.register(cursor)?.0);
                     }
                 }
+                "plain" => {}
                 word => {
                     let named = Traits::from_name(&word.to_uppercase());
                     row.traits |=

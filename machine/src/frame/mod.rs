@@ -79,8 +79,8 @@ impl FrameRegisters {
         let mut base_pointer = None;
         if needs.dynamic_stack && realign != 0 {
             let integers = registers.allocatable & Registers::of_class(registers.stack_pointer.class());
-            let spare = integers.without(clobbered | RegSet::of(&[registers.frame_pointer]));
-            base_pointer = Some(spare.last().ok_or(Error::FrameRegisterClobbered)?);
+            let mut spare = integers.without(clobbered | RegSet::of(&[registers.frame_pointer]));
+            base_pointer = Some(spare.next_back().ok_or(Error::FrameRegisterClobbered)?);
         }
         let saved = RegSet::of(base_pointer.as_slice()) & needs.callee_saved;
         Ok(Self { saved, has_frame_pointer, base_pointer, realign })

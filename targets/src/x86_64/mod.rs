@@ -1,3 +1,12 @@
 //! x86-64, with the System V calling convention.
 
+mod encoder;
+mod frame;
+mod machine;
+mod peephole;
+mod printer;
 pub mod tables;
+
+/// The x86-64 target.
+#[derive(Clone, Copy, Debug)]
+pub struct X86_64;

@@ -1,0 +1,378 @@
+//! Encodes instructions. The rows call these methods, and get the shortest form, as an assembler would choose it.
+//!
+//! An opcode is written as the manuals list it, with its mandatory prefix and its escape bytes: `0x660f3800`. Where a
+//! byte form exists, it is the opcode of the word form with the lowest bit clear.
+
+use super::tables::{mode, register};
+use object::elf;
+use seldag_machine::{Address, AddressPartKind, MachineCode, Operand, PReg, Symbol};
+
+const REX: u8 = 0x40;
+const REX_W: u8 = 8;
+
+/// The state of encoding one instruction.
+pub(crate) struct Encoder<'a> {
+    out: &'a mut MachineCode,
+    /// The size of the integer operands, in bytes.
+    size: u8,
+    is_wide: bool,
+    is_locked: bool,
+    has_byte_source: bool,
+    /// Whether the last relocation is relative to the end of this instruction.
+    is_relative: bool,
+}
+
+/// What goes in a register field: a register operand, or more bits of the opcode.
+pub(crate) trait Field: Copy {
+    fn number(self) -> u8;
+
+    /// Whether it is a register whose low byte only a REX prefix can name.
+    fn needs_rex_as_byte(self) -> bool {
+        false
+    }
+}
+
+impl Field for Operand {
+    #[inline]
+    fn number(self) -> u8 {
+        self.register().number()
+    }
+
+    #[inline]
+    fn needs_rex_as_byte(self) -> bool {
+        self.as_register().is_some_and(|register| register.number() >= 4)
+    }
+}
+
+impl Field for u8 {
+    fn number(self) -> u8 {
+        self
+    }
+}
+
+/// The mandatory prefix or 0, the number of the opcode map, and the last byte of an opcode.
+#[inline]
+fn split(code: u32) -> (u8, u8, u8) {
+    match code.to_be_bytes() {
+        [prefix, 0x0f, 0x38, last] => (prefix, 2, last),
+        [prefix, 0x0f, 0x3a, last] => (prefix, 3, last),
+        [_, prefix, 0x0f, last] => (prefix, 1, last),
+        [_, _, prefix, last] => (prefix, 0, last),
+    }
+}
+
+/// An address as the hardware sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub base: Option<PReg>,
+    pub index: Option<PReg>,
+    pub symbol: Option<Symbol>,
+}
+
+impl Place {
+    #[inline]
+    pub fn of(address: Address) -> Self {
+        let (base, index) = (address.base.kind(), address.index.kind());
+        let register = |part| if let AddressPartKind::Reg(reg) = part { reg.as_physical() } else { None };
+        let symbol = |part| if let AddressPartKind::Symbol(symbol) = part { Some(symbol) } else { None };
+        Self { base: register(base), index: register(index), symbol: symbol(base).or(symbol(index)) }
+    }
+}
+
+/// The X and B bits of a REX prefix for a register or memory operand.
+#[inline]
+fn extension_bits(operand: Operand) -> u8 {
+    let high = |register: Option<PReg>| register.map_or(0, |it| it.number() >> 3);
+    match operand {
+        Operand::Mem(address) => {
+            let place = Place::of(address);
+            high(place.index) << 1 | high(place.base)
+        }
+        _ => high(operand.as_register()),
+    }
+}
+
+fn is_accumulator(operand: Operand) -> bool {
+    operand.as_register() == Some(register::RAX)
+}
+
+impl<'a> Encoder<'a> {
+    #[inline]
+    pub fn new(out: &'a mut MachineCode) -> Self {
+        Self { out, size: 4, is_wide: false, is_locked: false, has_byte_source: false, is_relative: false }
+    }
+
+    /// Sets the size of the integer operands.
+    #[inline]
+    pub fn sized(&mut self, bytes: u8) -> &mut Self {
+        self.size = bytes;
+        self.wide(bytes)
+    }
+
+    /// Sets the W bit if `bytes` is 8.
+    #[inline]
+    pub fn wide(&mut self, bytes: u8) -> &mut Self {
+        self.is_wide = bytes == 8;
+        self
+    }
+
+    pub fn locked(&mut self) -> &mut Self {
+        self.is_locked = true;
+        self
+    }
+
+    /// Makes the register or memory operand a byte, whatever the size of the other.
+    pub fn byte_source(&mut self) -> &mut Self {
+        self.has_byte_source = true;
+        self
+    }
+
+    pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
+        self.out.bytes.extend_from_slice(bytes);
+        self
+    }
+
+    /// An opcode with no operand bytes.
+    pub fn bare(&mut self, code: u32) -> &mut Self {
+        self.opcode(code, 0)
+    }
+
+    /// An opcode that holds a register in its low bits.
+    pub fn short(&mut self, code: u32, register: Operand) -> &mut Self {
+        self.opcode(code + u32::from(register.number() & 7), register.number() >> 3)
+    }
+
+    /// An opcode with a register field and a register or memory operand.
+    #[inline(never)]
+    pub fn modrm(&mut self, code: u32, field: impl Field, operand: Operand) -> &mut Self {
+        let is_byte = self.size == 1;
+        let needs_rex = (is_byte && field.needs_rex_as_byte())
+            || ((is_byte || self.has_byte_source) && operand.needs_rex_as_byte());
+        self.segment(operand);
+        let rex = if needs_rex { REX } else { 0 } | field.number() >> 3 << 2 | extension_bits(operand);
+        self.opcode(code & !u32::from(is_byte), rex).operand(code, field.number(), operand)
+    }
+
+    /// An opcode under a VEX prefix, with one more register field. `bytes` is the size of a vector or of an integer.
+    #[inline]
+    pub fn vex(&mut self, code: u32, bytes: u8, field: impl Field, extra: impl Field, operand: Operand) -> &mut Self {
+        self.vex_with_numbers(code, bytes, field.number(), extra.number(), operand)
+    }
+
+    #[inline(never)]
+    fn vex_with_numbers(&mut self, code: u32, bytes: u8, field: u8, extra: u8, operand: Operand) -> &mut Self {
+        let (prefix, map, last) = split(code);
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&it| it == prefix).expect("VEX can imply the prefix") as u8;
+        let tail = (!extra & 15) << 3 | u8::from(bytes == 32) << 2 | prefix;
+        let (is_wide, extensions) = (self.is_wide || bytes == 8, field >> 3 << 2 | extension_bits(operand));
+        self.segment(operand);
+        if map == 1 && !is_wide && extensions & 3 == 0 {
+            self.raw(&[0xc5, !extensions >> 2 << 7 | tail, last]);
+        } else {
+            self.raw(&[0xc4, !extensions << 5 | map, u8::from(is_wide) << 7 | tail, last]);
+        }
+        self.operand(code, field, operand)
+    }
+
+    /// The low `bytes` of an immediate.
+    #[inline]
+    pub fn immediate(&mut self, value: Operand, bytes: u8) -> &mut Self {
+        if let Some(relocation) = self.out.relocations.last_mut().filter(|_| self.is_relative) {
+            relocation.addend -= i64::from(bytes);
+        }
+        let end = self.out.bytes.len() + usize::from(bytes);
+        self.raw(&value.immediate().to_le_bytes()).out.bytes.truncate(end);
+        self
+    }
+
+    pub fn byte(&mut self, value: Operand) -> &mut Self {
+        self.immediate(value, 1)
+    }
+
+    /// A fourth register, in the place of an immediate.
+    pub fn register_byte(&mut self, register: Operand) -> &mut Self {
+        self.byte(Operand::Imm(i64::from(register.number() << 4)))
+    }
+
+    pub fn mov(&mut self, to: Operand, from: Operand) -> &mut Self {
+        match (to, from) {
+            (Operand::Reg(_), Operand::Imm(value)) if self.size == 4 || i32::try_from(value).is_err() => {
+                let size = self.size;
+                self.short(0xb8, to).immediate(from, size)
+            }
+            (_, Operand::Imm(_)) => self.modrm(0xc7, 0, to).full_immediate(from),
+            (_, Operand::Mem(_)) => self.modrm(0x8b, to, from),
+            _ => self.modrm(0x89, from, to),
+        }
+    }
+
+    /// One of the eight classic operations, by its number.
+    pub fn alu(&mut self, digit: u8, a: Operand, b: Operand) -> &mut Self {
+        let base = u32::from(digit) << 3;
+        match b {
+            Operand::Imm(_) if self.size > 1 && self.is_short(b) => self.modrm(0x83, digit, a).byte(b),
+            Operand::Imm(_) => self.with_immediate(base + 5, 0x81, digit, a, b),
+            Operand::Mem(_) => self.modrm(base + 3, a, b),
+            _ => self.modrm(base + 1, b, a),
+        }
+    }
+
+    pub fn test(&mut self, a: Operand, b: Operand) -> &mut Self {
+        match b {
+            Operand::Imm(_) => self.with_immediate(0xa9, 0xf7, 0, a, b),
+            Operand::Mem(_) => self.modrm(0x85, a, b),
+            _ => self.modrm(0x85, b, a),
+        }
+    }
+
+    pub fn shift(&mut self, digit: u8, a: Operand, count: Operand) -> &mut Self {
+        if count == Operand::Imm(1) { self.modrm(0xd1, digit, a) } else { self.modrm(0xc1, digit, a).byte(count) }
+    }
+
+    pub fn bit(&mut self, digit: u8, a: Operand, number: Operand) -> &mut Self {
+        match number {
+            Operand::Imm(_) => self.modrm(0x0fba, digit, a).byte(number),
+            _ => self.modrm(0x0f83 + (u32::from(digit) << 3), number, a),
+        }
+    }
+
+    pub fn multiply(&mut self, result: Operand, a: Operand, factor: Operand) -> &mut Self {
+        if self.is_short(factor) {
+            self.modrm(0x6b, result, a).byte(factor)
+        } else {
+            self.modrm(0x69, result, a).full_immediate(factor)
+        }
+    }
+
+    /// A call or a jump: with the opcode `direct` to a symbol, and otherwise indirect.
+    pub fn transfer(&mut self, direct: u8, digit: u8, to: Operand) -> &mut Self {
+        if matches!(to, Operand::Symbol(..)) {
+            self.raw(&[direct]).relative(elf::R_X86_64_PLT32, to)
+        } else {
+            self.modrm(0xff, digit, to)
+        }
+    }
+
+    pub fn thread_local_address(&mut self, variable: Operand, resolver: Operand) -> &mut Self {
+        self.raw(&[0x66, 0x48, 0x8d, 0x3d]).relative(elf::R_X86_64_TLSGD, variable);
+        self.raw(&[0x66, 0x66, 0x48]).transfer(0xe8, 2, resolver)
+    }
+
+    fn relative(&mut self, kind: u32, to: Operand) -> &mut Self {
+        let Operand::Symbol(symbol, addend) = to else { panic!("{to:?} is no symbol") };
+        self.out.relocate(kind, symbol, addend - 4);
+        self.raw(&[0; 4])
+    }
+
+    /// Whether an immediate of the operands' size is a sign-extended byte.
+    fn is_short(&self, value: Operand) -> bool {
+        let unused = 64 - 8 * u32::from(self.size);
+        i8::try_from(value.immediate() << unused >> unused).is_ok()
+    }
+
+    fn full_immediate(&mut self, value: Operand) -> &mut Self {
+        self.immediate(value, self.size.min(4))
+    }
+
+    fn with_immediate(&mut self, on_accumulator: u32, code: u32, digit: u8, a: Operand, value: Operand) -> &mut Self {
+        if is_accumulator(a) {
+            self.bare(on_accumulator & !u32::from(self.size == 1))
+        } else {
+            self.modrm(code, digit, a)
+        }
+        .full_immediate(value)
+    }
+
+    #[inline]
+    fn segment(&mut self, operand: Operand) {
+        match operand {
+            Operand::Mem(Address { mode: mode::FS | mode::FS_TPOFF, .. }) => self.out.bytes.push(0x64),
+            Operand::Mem(Address { mode: mode::GS, .. }) => self.out.bytes.push(0x65),
+            _ => {}
+        }
+    }
+
+    /// The prefixes and the opcode.
+    #[inline]
+    fn opcode(&mut self, code: u32, rex: u8) -> &mut Self {
+        let (prefix, map, last) = split(code);
+        let rex = rex | if self.is_wide { REX_W } else { 0 };
+        let bytes = &mut self.out.bytes;
+        if self.size == 2 {
+            bytes.push(0x66);
+        }
+        if self.is_locked {
+            bytes.push(0xf0);
+        }
+        if prefix != 0 {
+            bytes.push(prefix);
+        }
+        if rex != 0 {
+            bytes.push(REX | rex);
+        }
+        match map {
+            0 => self.raw(&[last]),
+            1 => self.raw(&[0x0f, last]),
+            2 => self.raw(&[0x0f, 0x38, last]),
+            _ => self.raw(&[0x0f, 0x3a, last]),
+        }
+    }
+
+    /// The ModRM byte, and what it calls for.
+    #[inline]
+    fn operand(&mut self, code: u32, field: u8, operand: Operand) -> &mut Self {
+        let field = (field & 7) << 3;
+        let Operand::Mem(address) = operand else { return self.raw(&[0xc0 | field | operand.number() & 7]) };
+        let Place { base, index, symbol } = Place::of(address);
+        let offset = address.offset;
+        if let Some(symbol) = symbol.filter(|_| !matches!(address.mode, mode::TPOFF | mode::FS_TPOFF)) {
+            let kind = match address.mode {
+                mode::GOT if code == 0x8b && self.is_wide => elf::R_X86_64_REX_GOTPCRELX,
+                mode::GOT if code == 0xff => elf::R_X86_64_GOTPCRELX,
+                mode::GOT => elf::R_X86_64_GOTPCREL,
+                mode::GOTTPOFF => elf::R_X86_64_GOTTPOFF,
+                _ => elf::R_X86_64_PC32,
+            };
+            self.is_relative = true;
+            return self.raw(&[field | 5]).relative(kind, Operand::Symbol(symbol, offset.into()));
+        }
+        // With no displacement, the number of `rbp` as a base means that there is no base.
+        let base_number = base.map_or(5, |it| it.number() & 7);
+        let (form, size) = match base {
+            None => (0, 4),
+            Some(_) if symbol.is_some() || i8::try_from(offset).is_err() => (0x80, 4),
+            Some(_) if offset == 0 && base_number != 5 => (0, 0),
+            Some(_) => (0x40, 1),
+        };
+        match index {
+            Some(index) => self.raw(&[form | field | 4, address.shift << 6 | (index.number() & 7) << 3 | base_number]),
+            None if base.is_none() || base_number == 4 => self.raw(&[form | field | 4, 4 << 3 | base_number]),
+            None => self.raw(&[form | field | base_number]),
+        };
+        if let Some(symbol) = symbol {
+            self.out.relocate(elf::R_X86_64_TPOFF32, symbol, offset.into());
+            return self.raw(&[0; 4]);
+        }
+        self.immediate(Operand::Imm(offset.into()), size)
+    }
+}
+
+/// Appends `size` bytes of instructions that do nothing, as few as every CPU decodes well.
+pub(super) fn pad(mut size: usize, out: &mut Vec<u8>) {
+    const NOPS: [&[u8]; 8] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0f, 0x1f, 0],
+        &[0x0f, 0x1f, 0x40, 0],
+        &[0x0f, 0x1f, 0x44, 0, 0],
+        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+    ];
+    while size > 0 {
+        let length = size.min(NOPS.len() + 2);
+        out.extend(std::iter::repeat_n(0x66, length.saturating_sub(NOPS.len())));
+        out.extend_from_slice(NOPS[length.min(NOPS.len()) - 1]);
+        size -= length;
+    }
+}

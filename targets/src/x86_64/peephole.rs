@@ -1,0 +1,185 @@
+//! Picks shorter instructions once registers are known, in one backward pass that knows which flags are still to be read.
+
+use super::tables::register::RSP;
+use super::tables::{INSTRUCTIONS, condition, opcode};
+use seldag_machine::{Address, Code, Inst, InstInfo, Item, Opcode, Operand, PReg, Traits};
+
+/// Which flags are read before they are next written. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Needed {
+    None,
+    ZeroAndSign,
+    AllButCarry,
+    All,
+}
+
+fn row(opcode: Opcode) -> &'static InstInfo {
+    &INSTRUCTIONS[usize::from(opcode.0)]
+}
+
+pub(super) fn run(code: &mut Code) {
+    let mut needed = Needed::None;
+    for index in (0..code.items.len()).rev() {
+        match code.items[index] {
+            Item::Block(_) => needed = Needed::None,
+            Item::Inst(inst) => {
+                Peephole { code, index, inst, needed }.improve();
+                if let Item::Inst(inst) = code.items[index] {
+                    needed = needed_before(inst, code, needed);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[inline]
+fn needed_before(inst: Inst, code: &Code, after: Needed) -> Needed {
+    let traits = row(inst.opcode).traits;
+    let passing = if traits.contains(Traits::WRITES_FLAGS) { Needed::None } else { after };
+    if !traits.contains(Traits::READS_FLAGS) {
+        return passing;
+    }
+    let condition =
+        code.operands_of(inst).iter().find_map(|it| if let Operand::Cond(it) = *it { Some(it) } else { None });
+    passing.max(match condition {
+        Some(condition::E | condition::NE | condition::S | condition::NS) => Needed::ZeroAndSign,
+        Some(condition::L | condition::GE | condition::LE | condition::G | condition::O | condition::NO) => {
+            Needed::AllButCarry
+        }
+        _ => Needed::All,
+    })
+}
+
+struct Peephole<'a> {
+    code: &'a mut Code,
+    index: usize,
+    inst: Inst,
+    /// The flags that are needed after the instruction.
+    needed: Needed,
+}
+
+impl Peephole<'_> {
+    #[inline]
+    fn improve(&mut self) -> Option<()> {
+        match self.inst.opcode {
+            opcode::MOV_IMM_I32 | opcode::MOV_IMM_I64 => self.shorten_constant(),
+            opcode::ADD_I32 | opcode::ADD_I64 | opcode::SHL_I32 | opcode::SHL_I64 => {
+                self.absorb_copy().or_else(|| self.step())
+            }
+            opcode::ADD_MEM_I8 | opcode::ADD_MEM_I16 | opcode::ADD_MEM_I32 | opcode::ADD_MEM_I64 => self.step(),
+            opcode::LEA_I32 | opcode::LEA_I64 => self.shorten_address(),
+            opcode::TEST_I8 | opcode::TEST_I16 | opcode::TEST_I32 | opcode::TEST_I64 => self.drop_test(),
+            opcode::JCC => self.branch_on_parity(),
+            _ => None,
+        }
+    }
+
+    fn replace(&mut self, index: usize, opcode: Opcode, operands: &[Operand]) -> Option<()> {
+        self.code.items[index] = Item::Inst(self.code.new_inst(opcode, operands, self.inst.origin));
+        Some(())
+    }
+
+    /// The item so many places before this one, if it is an instruction.
+    fn earlier(&self, distance: usize) -> Option<(Opcode, &[Operand])> {
+        let Item::Inst(inst) = self.code.items[self.index.checked_sub(distance)?] else { return None };
+        Some((inst.opcode, self.code.operands_of(inst)))
+    }
+
+    fn is_wide(&self) -> bool {
+        row(self.inst.opcode).operands[0].size == 8
+    }
+
+    /// Zero by `xor`, and a small constant by a move of 32 bits.
+    fn shorten_constant(&mut self) -> Option<()> {
+        match *self.code.operands_of(self.inst) {
+            [to, Operand::Imm(0)] if self.needed == Needed::None => self.replace(self.index, opcode::XOR_I32, &[to; 3]),
+            [to, Operand::Imm(value @ 0..=0xffff_ffff)] if self.is_wide() => {
+                self.replace(self.index, opcode::MOV_IMM_I32, &[to, Operand::Imm((value as i32).into())])
+            }
+            _ => None,
+        }
+    }
+
+    /// One `lea` for a copy and an addition to it, or a doubling of it.
+    fn absorb_copy(&mut self) -> Option<()> {
+        let [to, _, amount] = *self.code.operands_of(self.inst) else { return None };
+        let (copy, &[copied, source]) = self.earlier(1)? else { return None };
+        let is_whole = copy == opcode::MOV_I64 || (copy == opcode::MOV_I32 && !self.is_wide());
+        if self.needed != Needed::None || !is_whole || copied.register() != to.register() {
+            return None;
+        }
+        let source = source.as_register()?;
+        let sum = |index: PReg| (index != RSP).then(|| Address { index: index.into(), ..Address::new(source, 0) });
+        let address = match (self.inst.opcode, amount) {
+            (opcode::SHL_I32 | opcode::SHL_I64, _) => sum(source).filter(|_| amount == Operand::Imm(1))?,
+            (_, Operand::Imm(value)) => Address::new(source, value as i32),
+            _ => sum(amount.as_register().map(|it| if it == to.register() { source } else { it })?)?,
+        };
+        self.code.items[self.index - 1] = Item::Nothing;
+        self.replace(
+            self.index,
+            if self.is_wide() { opcode::LEA_I64 } else { opcode::LEA_I32 },
+            &[to, Operand::Mem(address)],
+        )
+    }
+
+    /// `inc` and `dec`, which leave the carry alone.
+    fn step(&mut self) -> Option<()> {
+        let [increment, decrement] = match self.inst.opcode {
+            opcode::ADD_I32 => [opcode::INC_I32, opcode::DEC_I32],
+            opcode::ADD_I64 => [opcode::INC_I64, opcode::DEC_I64],
+            opcode::ADD_MEM_I8 => [opcode::INC_MEM_I8, opcode::DEC_MEM_I8],
+            opcode::ADD_MEM_I16 => [opcode::INC_MEM_I16, opcode::DEC_MEM_I16],
+            opcode::ADD_MEM_I32 => [opcode::INC_MEM_I32, opcode::DEC_MEM_I32],
+            opcode::ADD_MEM_I64 => [opcode::INC_MEM_I64, opcode::DEC_MEM_I64],
+            _ => return None,
+        };
+        let opcode = match self.code.operands_of(self.inst).last().filter(|_| self.needed < Needed::All)? {
+            Operand::Imm(1) => increment,
+            Operand::Imm(-1) => decrement,
+            _ => return None,
+        };
+        self.code.items[self.index] =
+            Item::Inst(Inst { opcode, operand_count: self.inst.operand_count - 1, ..self.inst });
+        Some(())
+    }
+
+    /// A move for an address that is only a register.
+    fn shorten_address(&mut self) -> Option<()> {
+        let [to, Operand::Mem(address)] = *self.code.operands_of(self.inst) else { return None };
+        let base = super::encoder::Place::of(address).base.filter(|&base| address == Address::new(base, 0))?;
+        self.replace(
+            self.index,
+            if self.is_wide() { opcode::MOV_I64 } else { opcode::MOV_I32 },
+            &[to, Operand::use_of(base)],
+        )
+    }
+
+    /// No test of a result for which the instruction that made it has set the flags.
+    fn drop_test(&mut self) -> Option<()> {
+        let [a, b] = *self.code.operands_of(self.inst) else { return None };
+        let (maker, operands) = self.earlier(1)?;
+        let is_tested = row(maker).traits.contains(Traits::TESTS_RESULT)
+            && row(maker).operands[0].size == row(self.inst.opcode).operands[0].size
+            && [a, b].iter().all(|it| it.as_register() == Some(operands[0].register()));
+        (is_tested && self.needed == Needed::ZeroAndSign).then(|| self.code.items[self.index] = Item::Nothing)
+    }
+
+    /// Two branches for one on the flags that `UNORDERED_IS_UNEQUAL` leaves.
+    fn branch_on_parity(&mut self) -> Option<()> {
+        let Item::Label(ordered) = self.code.items[self.index.checked_sub(1)?] else { return None };
+        let skip = [Operand::Cond(condition::NP), Operand::Label(ordered)];
+        let is_next_to_it = self.earlier(3)? == (opcode::JCC, &skip[..]) && self.earlier(2)?.0 == opcode::TEST_I64;
+        let [Operand::Cond(taken), to] = *self.code.operands_of(self.inst) else { return None };
+        let if_unordered = match taken {
+            _ if !is_next_to_it || self.needed != Needed::None => return None,
+            condition::NE => to,
+            condition::E => Operand::Label(ordered),
+            _ => return None,
+        };
+        self.code.items[self.index - 2] = Item::Nothing;
+        self.code.items.swap(self.index - 1, self.index);
+        self.replace(self.index - 3, opcode::JCC, &[Operand::Cond(condition::P), if_unordered])
+    }
+}
