@@ -364,7 +364,7 @@ impl Assigner<'_> {
 
     /// Adds moves that save the values in `doomed`, or evicts them. Those with a home to go to choose first.
     fn evacuate(&mut self, doomed: RegSet, demands: &Demands) {
-        let unsafe_registers = demands.in_use().without(demands.read_tied) | demands.destroyed;
+        let unsafe_registers = demands.forbidden | demands.read | demands.written | demands.destroyed;
         let mut homeless = RegSet::EMPTY;
         for register in doomed {
             match self.home_of(self.held[register.index()].value).filter(|&it| !unsafe_registers.contains(it)) {
