@@ -85,9 +85,11 @@ impl Backend {
         target: &dyn Target,
         options: Options,
     ) -> Result<CompiledFunction, Error> {
-        self.layout.compute(function, target.instructions(), &self.cfg, self.allocator.split_edges());
-        self.frame.compute(function, target, self.allocator.frame_registers(), &self.sharing, &self.layout)?;
+        let (registers, split_edges) = (self.allocator.frame_registers(), self.allocator.split_edges());
+        self.layout.compute(function, target.instructions(), &self.cfg, split_edges, registers.all(target.registers()));
+        self.frame.compute(function, target, registers, &self.sharing, &self.layout)?;
         let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code);
+        self.code.passes_wide_vectors = self.allocator.has_fixed_wide_use();
         target.improve(&mut self.code);
         self.assembler.measure(&self.code, target, options)?;
         if options.assembly {

@@ -33,20 +33,15 @@ pub struct Code {
     pub features: Features,
     /// Whether size matters more than speed.
     pub prefers_size: bool,
+    /// Whether any instruction takes a vector of more than 16 bytes in a fixed register, as a call may.
+    pub passes_wide_vectors: bool,
     pub(crate) origin: u32,
-    pub(crate) label_count: u32,
+    label_count: u32,
     rows: &'static [InstInfo],
     inverse_conditions: &'static [u8],
 }
 
 impl Code {
-    /// Empty code, for trying out a target's hooks.
-    pub fn new(target: &dyn Target, features: Features) -> Self {
-        let mut code = Self::default();
-        code.start(&mut Function { features, ..Function::default() }, target);
-        code
-    }
-
     /// Starts on `function`, and takes over its operands.
     pub(crate) fn start(&mut self, function: &mut Function, target: &dyn Target) {
         self.items.clear();
@@ -66,6 +61,11 @@ impl Code {
     #[inline]
     pub fn new_inst(&mut self, opcode: Opcode, operands: &[Operand], origin: u32) -> Inst {
         Inst::new(opcode, operands, origin, &mut self.operands)
+    }
+
+    /// How many labels there are. They are numbered from 0.
+    pub fn label_count(&self) -> u32 {
+        self.label_count
     }
 
     /// A label that is not yet among the items.

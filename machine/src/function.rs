@@ -249,6 +249,15 @@ impl Function {
         self.vregs[operand.reg.as_virtual()?].constant
     }
 
+    /// The last operand of the floating constant that `operand` names, which may be an address; otherwise `operand`.
+    #[inline]
+    pub(crate) fn input_of_constant(&self, operand: Operand) -> Operand {
+        match self.constant_in(operand).map(|constant| &self.operands[constant.operands()]) {
+            Some([_, .., last]) => *last,
+            _ => operand,
+        }
+    }
+
     /// Where `size` bytes of `value` are in read-only memory, if it is a floating constant that is loaded from there.
     pub(crate) fn pool_address(&self, value: VReg, size: u8) -> Option<Address> {
         let data = &self.vregs[value];

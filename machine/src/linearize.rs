@@ -5,7 +5,7 @@
 //! becomes a copy of that block.
 
 use crate::frame::FrameLayout;
-use crate::layout::{Layout, is_silent};
+use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
     Block, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Function, Inst, InstInfo, Item, Opcode,
     Operand, RegClass, Target, Traits, Transfer, UnwindStep,
@@ -26,6 +26,8 @@ struct Linearizer<'a> {
     call_sites: Vec<CallSite>,
     /// The block that is emitted after the current one.
     next: Option<Block>,
+    /// Whether the frame is built here, as the unwind steps so far say.
+    has_frame: bool,
 }
 
 /// Fills `code`, and returns all of the result but its bytes or text. Places in it are numbers of labels.
@@ -38,16 +40,24 @@ pub(crate) fn linearize(
 ) -> CompiledFunction {
     code.start(function, target);
     let rows = target.instructions();
-    let mut linearizer = Linearizer { function, target, rows, frame, layout, code, call_sites: Vec::new(), next: None };
+    let mut linearizer = Linearizer {
+        function,
+        target,
+        rows,
+        frame,
+        layout,
+        code,
+        call_sites: Vec::new(),
+        next: None,
+        has_frame: false,
+    };
     for (index, &block) in layout.order.iter().enumerate() {
         linearizer.next = layout.order.get(index + 1).copied();
         if layout.wants_alignment(block) && !function.prefers_size {
             linearizer.code.items.push(Item::Align);
         }
         linearizer.code.items.push(Item::Block(block.as_u32()));
-        if index == 0 {
-            target.prologue(&frame.frame, linearizer.code);
-        }
+        linearizer.enter(layout.frame_state(block));
         linearizer.block(block);
     }
     let place = |block: Block| CodePlace(block.as_u32());
@@ -67,6 +77,27 @@ pub(crate) fn linearize(
 }
 
 impl Linearizer<'_> {
+    /// Starts a block: builds the frame, or tells the unwinder that it is not as it was at the end of the last one.
+    fn enter(&mut self, state: FrameState) {
+        if self.has_frame && state != FrameState::Built {
+            self.code.unwind(UnwindStep::Recall);
+            self.has_frame = false;
+        }
+        if !self.has_frame && state != FrameState::Bare {
+            if self.layout.frame_state(Block::from_u32(0)) == FrameState::Bare {
+                self.code.unwind(UnwindStep::Remember);
+            }
+            let start = self.code.items.len();
+            self.code.origin = Inst::NO_ORIGIN;
+            self.target.prologue(&self.frame.frame, self.code);
+            if state == FrameState::Built {
+                let rest = self.code.items[start..].iter_mut().filter(|item| !matches!(item, Item::Unwind(_)));
+                rest.for_each(|item| *item = Item::Nothing);
+            }
+            self.has_frame = true;
+        }
+    }
+
     fn block(&mut self, block: Block) {
         let data = &self.function.blocks[block];
         let edges = &self.function.edges[data.successors.range()];
@@ -148,7 +179,9 @@ impl Linearizer<'_> {
     fn leave(&mut self, exit: Inst) {
         let start = self.code.items.len();
         self.code.origin = exit.origin;
-        self.target.epilogue(&self.frame.frame, self.code);
+        if self.has_frame {
+            self.target.epilogue(&self.frame.frame, self.code);
+        }
         let first_step = self.code.items[start..].iter().position(|item| matches!(item, Item::Unwind(_)));
         self.inst(exit);
         if let Some(index) = first_step.filter(|_| self.next.is_some()) {
@@ -193,7 +226,7 @@ impl Linearizer<'_> {
         if self.function.prefers_size || self.layout.is_cold(from) {
             false
         } else if traits.contains(Traits::RETURNS) {
-            length + self.frame.frame.epilogue_length() <= LONGEST_COPIED_RETURN
+            length + usize::from(self.has_frame) * self.frame.frame.epilogue_length() <= LONGEST_COPIED_RETURN
         } else {
             let is_computed =
                 self.function.edges[data.successors.range()].first().is_some_and(|it| it.kind == EdgeKind::Indirect);

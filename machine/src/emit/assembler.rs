@@ -108,7 +108,7 @@ impl Assembler {
         self.gaps.clear();
         self.unwind.clear();
         self.origins.clear();
-        self.labels.resize(code.label_count as usize, (0, 0));
+        self.labels.resize(code.label_count() as usize, (0, 0));
         let rows = target.instructions();
         for (index, item) in code.items.iter().enumerate() {
             let offset = self.draft.bytes.len() as u32;

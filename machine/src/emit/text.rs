@@ -15,7 +15,7 @@ pub(crate) fn write_text(
 ) -> AssemblyText {
     let mut out = AssemblyText::default();
     let mut far_branches = far_branches.peekable();
-    let (mut origin, mut next_label) = (Inst::NO_ORIGIN, code.label_count);
+    let (mut origin, mut next_label) = (Inst::NO_ORIGIN, code.label_count());
     for (index, item) in code.items.iter().enumerate() {
         match *item {
             Item::Inst(inst) => {

@@ -86,6 +86,11 @@ impl FrameRegisters {
         Ok(Self { saved, has_frame_pointer, base_pointer, realign })
     }
 
+    /// The registers that only code with a frame may touch.
+    pub fn all(&self, registers: &Registers) -> RegSet {
+        self.saved | self.reserved(registers) | RegSet::of(&[registers.stack_pointer])
+    }
+
     /// The registers that hold no values.
     pub fn reserved(&self, registers: &Registers) -> RegSet {
         let frame_pointer = self.has_frame_pointer.then_some(registers.frame_pointer);
@@ -193,11 +198,8 @@ impl FrameLayout {
                 if self.heat.is_empty() {
                     continue;
                 }
-                for mut operand in function.operands[inst.operands()].iter().copied() {
-                    if let Some(constant) = function.constant_in(operand) {
-                        operand = *function.operands[constant.operands()].last().expect("a constant has a definition");
-                    }
-                    if let Some(slot) = operand.slot() {
+                for &operand in &function.operands[inst.operands()] {
+                    if let Some(slot) = function.input_of_constant(operand).slot() {
                         self.heat[sharing.storage(slot).index()] += heat;
                     }
                 }

@@ -99,6 +99,8 @@ pub(super) struct Liveness {
     pub all_clobbered: RegSet,
     /// The registers whose upper part any instruction destroys.
     pub upper_clobbered: RegSet,
+    /// The size of the widest value that must be in a fixed register.
+    pub widest_fixed_use: u8,
     /// For each position and class: how many local values are live.
     pub local_pressure: Vec<[i32; 2]>,
     /// A set of blocks, as bits.
@@ -170,6 +172,7 @@ impl Liveness {
             reach: 0,
             def_cost: 0.0,
         }));
+        self.widest_fixed_use = 0;
         self.uses.clear();
         self.segments.clear();
         self.affinities.clear();
@@ -231,6 +234,7 @@ impl Liveness {
                         }
                     } else if let Some(register) = fixed {
                         read.insert(register);
+                        self.widest_fixed_use = self.widest_fixed_use.max(function.vregs[value].size);
                         if self.value(value).scope != Scope::Constant {
                             self.add_use(value, *cursor, EDGE_COST + FOLDED_COST);
                             self.add_goal(value, Goal::Register(register), after.position, *cursor);

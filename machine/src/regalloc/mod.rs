@@ -97,6 +97,11 @@ impl Allocator {
         self.frame_registers
     }
 
+    /// Whether the last function has a fixed use of more than 16 bytes.
+    pub fn has_fixed_wide_use(&self) -> bool {
+        self.liveness.widest_fixed_use > 16
+    }
+
     /// For each block that was added to the last function: the block and the edge that it stands on.
     pub fn split_edges(&self) -> &[(crate::Block, u32)] {
         &self.rewriter.split_edges

@@ -2,7 +2,7 @@
 
 use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
-use super::{X86_64, frame, peephole, printer};
+use super::{X86_64, frame, peephole, printer, upper_halves};
 use seldag_machine::{
     AssemblyText, Code, Features, Frame, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach, RegClass,
     RegSet, Registers, SaveArea, Target, Transfer,
@@ -100,6 +100,7 @@ impl Target for X86_64 {
 
     fn improve(&self, code: &mut Code) {
         peephole::run(code);
+        upper_halves::clear(code);
     }
 
     fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {

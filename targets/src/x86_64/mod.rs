@@ -6,6 +6,7 @@ mod machine;
 mod peephole;
 mod printer;
 pub mod tables;
+mod upper_halves;
 
 /// The x86-64 target.
 #[derive(Clone, Copy, Debug)]

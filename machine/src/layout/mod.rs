@@ -4,8 +4,12 @@
 //! way into that successor is still to be placed, or that the other ways are rare. Loops stay together, cold blocks come
 //! last, and a block that would jump back to a loop's header stands before the header instead.
 
+mod shrink_wrap;
+
+pub(crate) use shrink_wrap::FrameState;
+
 use crate::cfg::Cfg;
-use crate::{Block, EdgeKind, Function, Inst, InstInfo, Opcode, Operand, Traits};
+use crate::{Block, EdgeKind, Function, Inst, InstInfo, Opcode, Operand, RegSet, Traits};
 use cranelift_entity::{PrimaryMap, packed_option::PackedOption};
 
 /// An edge is worth a fall-through ahead of the other ways into its target if it is this many times as frequent.
@@ -17,6 +21,7 @@ const ALIGNMENT_THRESHOLD: f32 = 4.0;
 struct Node {
     frequency: f32,
     is_cold: bool,
+    frame: FrameState,
     /// Its place in an order in which only back edges lead to earlier blocks.
     rank: u32,
     /// The rank that ends its innermost loop.
@@ -44,6 +49,7 @@ pub(crate) struct Layout {
     nodes: PrimaryMap<Block, Node>,
     edge_frequencies: Vec<f32>,
     ranked: Vec<(u32, Block)>,
+    inflows: Vec<shrink_wrap::Inflow>,
 }
 
 /// Whether an allocated instruction leaves no code.
@@ -60,9 +66,17 @@ pub(crate) fn is_silent(inst: Inst, operands: &[Operand]) -> bool {
 
 impl Layout {
     /// Lays out `function`, whose blocks beyond those of `cfg` stand on the `split_edges`.
-    pub fn compute(&mut self, function: &mut Function, rows: &[InstInfo], cfg: &Cfg, split_edges: &[(Block, u32)]) {
+    pub fn compute(
+        &mut self,
+        function: &mut Function,
+        rows: &[InstInfo],
+        cfg: &Cfg,
+        split_edges: &[(Block, u32)],
+        frame_registers: RegSet,
+    ) {
         self.rank(function, cfg, split_edges);
-        self.skip_empty_blocks(function);
+        self.skip_empty_blocks(function, cfg);
+        self.shrink_wrap(function, rows, cfg, frame_registers);
         self.survey_edges(function, rows);
         self.order.clear();
         for cold in [false, true] {
@@ -93,6 +107,11 @@ impl Layout {
         self.edge_frequencies[edge]
     }
 
+    /// The state of the frame in `block`.
+    pub fn frame_state(&self, block: Block) -> FrameState {
+        self.nodes[block].frame
+    }
+
     /// Whether `block` runs rarely.
     pub fn is_cold(&self, block: Block) -> bool {
         self.nodes[block].is_cold
@@ -106,13 +125,15 @@ impl Layout {
     }
 
     fn rank(&mut self, function: &Function, cfg: &Cfg, split_edges: &[(Block, u32)]) {
-        // An old block leaves room on both sides, for the blocks on the edges into it and on its back edges.
-        let rank_of = |block: Block| 3 * block.as_u32() + 1;
+        // An old block leaves room on both sides, for the blocks on the edges into it and on its back edges, and
+        // each of those leaves room for a prologue.
+        let rank_of = |block: Block| 6 * block.as_u32() + 3;
         let node = |block: Block, anchor: Block, rank, frequency, is_cold| Node {
             frequency,
             is_cold,
+            frame: FrameState::Built,
             rank,
-            loop_end: cfg.nodes[anchor].header.expand().map_or(u32::MAX, |header| 3 * cfg.nodes[header].loop_end),
+            loop_end: cfg.nodes[anchor].header.expand().map_or(u32::MAX, |header| 6 * cfg.nodes[header].loop_end),
             destination: block,
             is_done: false,
             waiting: (0, 0.0),
@@ -130,7 +151,7 @@ impl Layout {
             let block = self.nodes.next_key();
             let target = function.edges[function.blocks[block].successors.start as usize].target;
             let (anchor, rank) =
-                if target > source { (target, rank_of(target) - 1) } else { (source, rank_of(source) + 1) };
+                if target > source { (target, rank_of(target) - 2) } else { (source, rank_of(source) + 2) };
             let frequency = cfg.edge_frequencies[edge as usize];
             self.nodes.push(node(
                 block,
@@ -146,19 +167,16 @@ impl Layout {
         self.ranked.sort();
     }
 
-    fn skip_empty_blocks(&mut self, function: &mut Function) {
-        for &(rank, block) in self.ranked[1..].iter().rev() {
+    fn skip_empty_blocks(&mut self, function: &mut Function, cfg: &Cfg) {
+        for &(_, block) in self.ranked[1..].iter().rev() {
             let data = &function.blocks[block];
             let is_empty = |inst: &Inst| inst.opcode != Opcode::LANDING_PAD && is_silent(*inst, &function.operands);
             if let [edge] = function.edges[data.successors.range()]
                 && function.insts[data.insts.range()].iter().all(is_empty)
+                && !cfg.nodes.get(block).is_some_and(|node| node.is_header())
             {
-                // An earlier block has no destination yet, so an empty loop keeps the block that closes it.
-                let is_forward = self.nodes[edge.target].rank > rank;
-                if is_forward || !function.insts[function.blocks[edge.target].insts.range()].iter().all(is_empty) {
-                    self.nodes[block].destination = self.nodes[edge.target].destination;
-                    self.nodes[block].is_done = true;
-                }
+                self.nodes[block].destination = self.nodes[edge.target].destination;
+                self.nodes[block].is_done = true;
             }
         }
         for data in function.blocks.values() {
