@@ -35,7 +35,8 @@ pub struct Code {
     pub prefers_size: bool,
     /// Whether any instruction takes a vector of more than 16 bytes in a fixed register, as a call may.
     pub passes_wide_vectors: bool,
-    pub(crate) origin: u32,
+    /// The origin of the instructions that are pushed.
+    pub origin: u32,
     label_count: u32,
     rows: &'static [InstInfo],
     inverse_conditions: &'static [u8],

@@ -86,6 +86,13 @@ impl Operand {
         value
     }
 
+    /// The address of an operand that is known to be memory.
+    #[inline]
+    pub fn address(self) -> Address {
+        let Self::Mem(address) = self else { panic!("{self:?} is not memory") };
+        address
+    }
+
     /// The condition code that the operand must be.
     #[inline]
     pub fn condition(self) -> u8 {

@@ -54,6 +54,13 @@ impl AssemblyText {
         self.hole(AssemblyHole::Symbol(symbol));
     }
 
+    /// Appends what is added to a symbol, with its sign, unless it is zero.
+    pub fn addend(&mut self, addend: i64) {
+        if addend != 0 {
+            write!(self, "{addend:+}");
+        }
+    }
+
     /// Appends the line of one instruction.
     pub fn inst(&mut self, opcode: Opcode, operands: &[Operand], target: &dyn Target) {
         let row = &target.instructions()[usize::from(opcode.0)];

@@ -21,7 +21,7 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
         Operand::Symbol(symbol, addend) => {
             out.symbol(symbol);
             write!(out, "{}", if is_target { "@PLT" } else { "" });
-            offset(addend, out);
+            out.addend(addend);
         }
         _ => unreachable!("no row's syntax names {operand:?}"),
     }
@@ -41,12 +41,6 @@ fn register(register: PReg, size: u8, out: &mut AssemblyText) {
     }
 }
 
-fn offset(offset: i64, out: &mut AssemblyText) {
-    if offset != 0 {
-        write!(out, "{offset:+}");
-    }
-}
-
 fn address(address: Address, out: &mut AssemblyText) {
     let Place { base, index, symbol } = Place::of(address);
     let displacement = address.offset;
@@ -63,7 +57,7 @@ fn address(address: Address, out: &mut AssemblyText) {
     if let Some(symbol) = symbol {
         out.symbol(symbol);
         write!(out, "{relocation}");
-        offset(displacement.into(), out);
+        out.addend(displacement.into());
         write!(out, "{program_counter}");
     } else if displacement != 0 || base.or(index).is_none() {
         write!(out, "{displacement}");

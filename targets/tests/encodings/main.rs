@@ -1,5 +1,6 @@
 //! Compares the bytes and relocations of every instruction row with what LLVM's assembler makes of the row's text.
 
+mod aarch64;
 mod x86_64;
 
 use object::{Object, ObjectSection, RelocationFlags};
@@ -122,7 +123,7 @@ fn assemble(source: &str, arguments: &[&str]) -> Vec<u8> {
 
 fn compare_all_rows<T: Target + Samples>(target: &T) {
     let rows = target.instructions().iter().zip(0..).skip(GENERIC_INSTRUCTIONS.len());
-    let rows = rows.filter(|(row, _)| row.expansion.is_empty());
+    let rows = rows.filter(|(row, _)| !row.syntax.is_empty());
     let samples: Vec<_> = rows.flat_map(|(row, opcode)| samples_of(target, Opcode(opcode), row)).collect();
     let source: String = samples.iter().map(|it| format!("{}.balign {CELL}, 0xcc\n", it.text)).collect();
     let object = assemble(&source, T::ARGUMENTS);

@@ -1,0 +1,130 @@
+//! AArch64 as the register allocator, the frame and the emitter see it.
+
+use super::encoder::Encoder;
+use super::tables::{self, opcode, register};
+use super::{AArch64, SCRATCH, address, frame, peephole, printer};
+use seldag_machine::{
+    AssemblyText, Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach,
+    RegClass, RegSet, Registers, SaveArea, Target, Transfer,
+};
+use smallvec::SmallVec;
+
+static REGISTERS: Registers = Registers {
+    allocatable: RegSet::range(RegClass::Integer, 0, 29).without(RegSet::of(&[SCRATCH])).union(RegSet::range(
+        RegClass::Vector,
+        0,
+        31,
+    )),
+    stack_pointer: register::SP,
+    frame_pointer: register::X29,
+    prefers_frame_pointer: false,
+    stack_align: 16,
+    red_zone: 0,
+    code_align: 4,
+    least_code_align: 4,
+};
+
+impl Target for AArch64 {
+    fn instructions(&self) -> &'static [InstInfo] {
+        tables::INSTRUCTIONS
+    }
+
+    fn registers(&self) -> &'static Registers {
+        &REGISTERS
+    }
+
+    fn register_name(&self, register: PReg) -> &'static str {
+        tables::REGISTER_NAMES[register.index()]
+    }
+
+    fn condition_name(&self, condition: u8) -> &'static str {
+        tables::CONDITION_NAMES[usize::from(condition)]
+    }
+
+    fn mode_name(&self, mode: u8) -> &'static str {
+        tables::MODE_NAMES[usize::from(mode)]
+    }
+
+    fn inverse_conditions(&self) -> &'static [u8] {
+        &[1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12]
+    }
+
+    fn jump(&self) -> Opcode {
+        opcode::B
+    }
+
+    fn storable_immediate(&self, opcode: Opcode, operands: &[Operand], size: u8) -> Option<i64> {
+        let is_zero = matches!(
+            (opcode, operands),
+            (opcode::MOV_IMM_I32 | opcode::MOV_IMM_I64, [_, Operand::Imm(0)]) | (opcode::ZERO, _)
+        );
+        (is_zero && size <= 8).then_some(0)
+    }
+
+    fn transfer(&self, Transfer { to, from, size }: Transfer, code: &mut Code) {
+        let is_vector = to.as_register().or(from.as_register()).is_some_and(|it| it.class() == RegClass::Vector);
+        let [copy, load, store] = match (is_vector, size) {
+            (false, ..=4) => [opcode::MOV_I32, opcode::LOAD_I32, opcode::STORE_I32],
+            (false, _) => [opcode::MOV_I64, opcode::LOAD_I64, opcode::STORE_I64],
+            (true, ..=4) => [opcode::FMOV_F64, opcode::LOAD_F32, opcode::STORE_F32],
+            (true, ..=8) => [opcode::FMOV_F64, opcode::LOAD_F64, opcode::STORE_F64],
+            (true, _) => [opcode::MOV_V16I8, opcode::LOAD_F128, opcode::STORE_F128],
+        };
+        let opcode = match (to, from) {
+            (Operand::Mem(_), _) => store,
+            (_, Operand::Mem(_)) => load,
+            _ => return code.push(copy, &[to, from]),
+        };
+        let inst = code.new_inst(opcode, &[to, from], code.origin);
+        self.access_frame(inst, code);
+    }
+
+    fn access_frame(&self, inst: Inst, code: &mut Code) {
+        address::access_anywhere(inst, code);
+    }
+
+    fn save_area(&self, saved: RegSet, has_frame_pointer: bool, has_calls: bool) -> SaveArea {
+        frame::save_area(saved, has_frame_pointer, has_calls)
+    }
+
+    fn prologue(&self, frame: &Frame, code: &mut Code) {
+        frame::prologue(frame, code);
+    }
+
+    fn epilogue(&self, frame: &Frame, code: &mut Code) {
+        frame::epilogue(frame, code);
+    }
+
+    fn improve(&self, code: &mut Code) {
+        peephole::run(code);
+    }
+
+    fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
+        tables::encode(opcode, operands, &mut Encoder::new(out));
+    }
+
+    fn reach(&self, opcode: Opcode) -> Reach {
+        let bytes = match opcode {
+            opcode::B => 1 << 27,
+            opcode::TB_I32 | opcode::TB_I64 => 1 << 15,
+            _ => 1 << 20,
+        };
+        Reach { size: 4, distances: (-bytes, bytes - 4), long_size: None }
+    }
+
+    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, _is_long: bool, out: &mut Vec<u8>) {
+        let placed = |operand: &Operand| operand.label().map_or(*operand, |_| Operand::Imm(distance.into()));
+        let operands: SmallVec<[Operand; 4]> = operands.iter().map(placed).collect();
+        let mut code = MachineCode { bytes: std::mem::take(out), relocations: Vec::new() };
+        tables::encode(opcode, &operands, &mut Encoder::new(&mut code));
+        *out = code.bytes;
+    }
+
+    fn pad(&self, size: usize, out: &mut Vec<u8>) {
+        (0..size / 4).for_each(|_| self.encode_branch(opcode::NOP, &[], 0, false, out));
+    }
+
+    fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
+        printer::operand(operand, info, modifier, out);
+    }
+}

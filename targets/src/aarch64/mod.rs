@@ -1,0 +1,24 @@
+//! AArch64, with the AAPCS64 calling convention.
+//!
+//! `x16` never holds a value: it is the scratch register of sequences that are made after register allocation. `x30`
+//! holds the return address and nothing else.
+
+pub mod address;
+mod encoder;
+mod frame;
+mod immediate;
+mod machine;
+mod peephole;
+mod printer;
+pub mod tables;
+
+use seldag_machine::{Operand, PReg};
+
+/// The AArch64 target.
+#[derive(Clone, Copy, Debug)]
+pub struct AArch64;
+
+const SCRATCH: PReg = tables::register::X16;
+
+/// The zero register.
+const ZERO: Operand = Operand::Imm(0);
