@@ -7,6 +7,7 @@ mod peephole;
 mod printer;
 pub mod tables;
 mod upper_halves;
+mod vectors;
 
 /// The x86-64 target.
 #[derive(Clone, Copy, Debug)]

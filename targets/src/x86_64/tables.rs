@@ -2,6 +2,7 @@
 #![allow(missing_docs, unused, clippy::all, reason = "generated code")]
 
 use super::encoder::Encoder;
+use super::vectors::*;
 use seldag_isel::table::prelude::*;
 
 include!(concat!(env!("OUT_DIR"), "/x86_64.rs"));
