@@ -35,6 +35,8 @@ impl Field {
     pub const SCOPE: Self = Self { shift: 12, width: 1 };
     /// A [`CondCode`] or a [`Reach`].
     pub const VARIANT: Self = Self { shift: 0, width: 5 };
+    /// The logarithm of the alignment of a global's symbol.
+    pub const SYMBOL_ALIGN: Self = Self { shift: 8, width: 4 };
 
     /// The field of one flag.
     pub const fn of_bit(bit: u16) -> Self {
@@ -323,5 +325,15 @@ impl SubclassData {
     /// With this reach.
     pub const fn with_reach(self, reach: Reach) -> Self {
         self.with_fitting(Field::VARIANT, reach as u16)
+    }
+
+    /// The alignment that a global's symbol is known to have, in bytes.
+    pub const fn symbol_align(self) -> u64 {
+        1 << self.get(Field::SYMBOL_ALIGN)
+    }
+
+    /// The same with the symbol aligned to `bytes`, a power of two. More than a page says no more than a page.
+    pub fn with_symbol_align(self, bytes: u64) -> Self {
+        self.with(Field::SYMBOL_ALIGN, bytes.ilog2().min(12) as u16).expect("twelve fits in four bits")
     }
 }

@@ -40,6 +40,8 @@ impl<'a> Encoder<'a> {
         Self { out }
     }
 
+    pub(super) fn nothing(&mut self) {}
+
     /// Starts an instruction.
     pub(super) fn word(&mut self, bits: u32) -> &mut Self {
         self.out.bytes.extend_from_slice(&bits.to_le_bytes());

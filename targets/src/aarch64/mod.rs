@@ -8,6 +8,7 @@ mod encoder;
 mod frame;
 mod immediate;
 mod machine;
+mod patterns;
 mod peephole;
 mod printer;
 pub mod tables;

@@ -161,7 +161,9 @@ impl Peephole<'_> {
             let has_effects = row(inst).traits.contains(Traits::EFFECTS);
             let keeps_memory_order = access.is_none_or(|access| {
                 !(has_effects || access.is_store && other.accesses_memory)
-                    || Access::of(inst, self.code).is_some_and(|other| access.is_apart_from(other))
+                    || pair_of(inst.opcode)
+                        .and(Access::of(inst, self.code))
+                        .is_some_and(|other| access.is_apart_from(other))
             });
             keeps_memory_order && (own.writes & (other.reads | other.writes) | own.reads & other.writes).is_empty()
         })
