@@ -26,6 +26,14 @@ pub enum Error {
     /// A jump cannot reach its label.
     #[error("the function is too large for the target's jumps")]
     FunctionTooLarge,
+    /// Inline assembly cannot be assembled.
+    #[error("in inline assembly, {cause}")]
+    InlineAssembly {
+        /// The origin of its instruction.
+        origin: u32,
+        /// What is wrong.
+        cause: String,
+    },
     /// The checker rejects the register allocation, which is a bug in the allocator.
     #[error("the register allocation is wrong: {0}")]
     WrongAllocation(String),
@@ -88,10 +96,11 @@ impl Backend {
         let (registers, split_edges) = (self.allocator.frame_registers(), self.allocator.split_edges());
         self.layout.compute(function, target.instructions(), &self.cfg, split_edges, registers.all(target.registers()));
         self.frame.compute(function, target, registers, &self.sharing, &self.layout)?;
-        let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code);
+        let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code)?;
         self.code.passes_wide_vectors = self.allocator.has_fixed_wide_use();
         target.improve(&mut self.code);
         self.assembler.measure(&self.code, target, options)?;
+        compiled.align = compiled.align.max(self.assembler.alignment());
         if options.assembly {
             compiled.assembly = write_text(&self.code, target, self.assembler.far_branches(), options);
         } else {

@@ -14,8 +14,12 @@ pub enum Item {
     Block(u32),
     /// A label inside a block.
     Label(u32),
-    /// Padding up to the target's alignment of code.
-    Align,
+    /// An instruction of inline assembly, which stays as it is.
+    Verbatim(Inst),
+    /// A byte of data.
+    Byte(u8),
+    /// Padding up to a multiple of so many bytes.
+    Align(u32),
     /// A change in how to unwind.
     Unwind(UnwindStep),
     /// What is left of a removed instruction.

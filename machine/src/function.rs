@@ -6,7 +6,8 @@
 //! no successor just ends. No two edges of a block have the same target, except those of a two-way branch.
 
 use crate::{
-    Address, AddressPartKind, Features, InstInfo, Opcode, Operand, RegClass, RegSet, SymbolData, Traits, VReg,
+    Address, AddressPartKind, Features, InlineAssembly, InstInfo, Opcode, Operand, RegClass, RegSet, SymbolData,
+    Traits, VReg,
 };
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::ops::Range;
@@ -203,6 +204,8 @@ pub struct Function {
     pub jump_tables: Vec<(Block, Vec<u32>)>,
     /// The blocks whose address is taken, each with the number that [`SymbolData::BlockAddress`] knows it by.
     pub labelled_blocks: Vec<(Block, u32)>,
+    /// Its pieces of inline assembly.
+    pub inline_assembly: Vec<InlineAssembly>,
     /// The CPU features that it may use.
     pub features: Features,
     /// What it asks of its frame.
@@ -226,6 +229,7 @@ impl Function {
         self.symbols.clear();
         self.jump_tables.clear();
         self.labelled_blocks.clear();
+        self.inline_assembly.clear();
         self.frame = FrameNeeds::default();
         self.is_allocated = false;
     }

@@ -5,9 +5,10 @@
 //! becomes a copy of that block.
 
 use crate::frame::FrameLayout;
+use crate::inline_assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
-    Block, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Function, Inst, InstInfo, Item, Opcode,
+    Block, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo, Item, Opcode,
     Operand, RegClass, Target, Traits, Transfer, UnwindStep,
 };
 use smallvec::SmallVec;
@@ -28,6 +29,9 @@ struct Linearizer<'a> {
     next: Option<Block>,
     /// Whether the frame is built here, as the unwind steps so far say.
     has_frame: bool,
+    /// The edges of the current block.
+    edges: &'a [Edge],
+    error: Option<Error>,
 }
 
 /// Fills `code`, and returns all of the result but its bytes or text. Places in it are numbers of labels.
@@ -37,7 +41,7 @@ pub(crate) fn linearize(
     frame: &FrameLayout,
     layout: &Layout,
     code: &mut Code,
-) -> CompiledFunction {
+) -> Result<CompiledFunction, Error> {
     code.start(function, target);
     let rows = target.instructions();
     let mut linearizer = Linearizer {
@@ -50,11 +54,13 @@ pub(crate) fn linearize(
         call_sites: Vec::new(),
         next: None,
         has_frame: false,
+        edges: &[],
+        error: None,
     };
     for (index, &block) in layout.order.iter().enumerate() {
         linearizer.next = layout.order.get(index + 1).copied();
         if layout.wants_alignment(block) && !function.prefers_size {
-            linearizer.code.items.push(Item::Align);
+            linearizer.code.items.push(Item::Align(target.registers().code_align));
         }
         linearizer.code.items.push(Item::Block(block.as_u32()));
         linearizer.enter(layout.frame_state(block));
@@ -66,14 +72,15 @@ pub(crate) fn linearize(
         entries.iter().map(|&edge| place(edges[edge as usize].target)).collect()
     };
     let registers = target.registers();
-    CompiledFunction {
+    let compiled = CompiledFunction {
         call_sites: linearizer.call_sites,
         align: if function.prefers_size { registers.least_code_align } else { registers.code_align },
         jump_tables: function.jump_tables.iter().map(table).collect(),
         block_addresses: function.labelled_blocks.iter().map(|&(block, number)| (number, place(block))).collect(),
         symbols: function.symbols.clone(),
         ..CompiledFunction::default()
-    }
+    };
+    linearizer.error.map_or(Ok(compiled), Err)
 }
 
 impl Linearizer<'_> {
@@ -106,6 +113,7 @@ impl Linearizer<'_> {
         let pad = edges.iter().find(|edge| edge.kind == EdgeKind::Unwind);
         let is_special = pad.is_some() || traits.intersects(Traits::BRANCHES | Traits::RETURNS);
         let (body, last) = insts.split_at(insts.len() - usize::from(is_special));
+        self.edges = edges;
         body.iter().for_each(|&inst| self.inst(inst));
         match (last, pad) {
             (&[call], Some(pad)) => self.call_with_pad(call, pad.target),
@@ -135,6 +143,8 @@ impl Linearizer<'_> {
         }
         if inst.opcode == Opcode::COPY {
             self.copy(inst);
+        } else if inst.opcode == Opcode::INLINE_ASM {
+            self.inline_assembly(inst);
         } else if is_in_frame {
             self.target.access_frame(inst, self.code);
         } else {
@@ -158,6 +168,19 @@ impl Linearizer<'_> {
             self.inst(made);
         } else if let Some(value) = self.target.storable_immediate(constant.opcode, &operands, size) {
             self.target.transfer(Transfer { to, from: Operand::Imm(value), size }, self.code);
+        }
+    }
+
+    #[cold]
+    fn inline_assembly(&mut self, inst: Inst) {
+        let with_label = |&operand: &Operand| match operand {
+            Operand::Successor(index) => Operand::Label(self.edges[index as usize].target.as_u32()),
+            _ => operand,
+        };
+        let operands: Vec<_> = self.code.operands_of(inst).iter().map(with_label).collect();
+        let assembly = &self.function.inline_assembly[operands[0].immediate() as usize];
+        if let Err(cause) = inline_assembly::assemble(assembly, &operands[1..], self.target, self.code) {
+            self.error.get_or_insert(Error::InlineAssembly { origin: inst.origin, cause });
         }
     }
 

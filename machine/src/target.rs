@@ -1,6 +1,6 @@
 //! What the stages after selection need to know of an architecture.
 
-use crate::{AssemblyText, OperandInfo};
+use crate::{AssemblyText, OperandInfo, Statement};
 use crate::{Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, PReg, RegClass, RegSet, SaveArea};
 
 /// An architecture's registers and stack.
@@ -118,6 +118,44 @@ pub trait Target: Sync {
 
     /// Writes an operand other than a label as assembly text. `modifier` is the one in the row's syntax.
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText);
+
+    /// Undoes [`Self::print_operand`] at the start of `text`, for inline assembly. It also gives the rest of the text.
+    fn parse_operand<'t>(
+        &self,
+        _text: &'t str,
+        _info: &OperandInfo,
+        _modifier: &str,
+        _statement: Statement,
+    ) -> Option<(Operand, &'t str)> {
+        None
+    }
+
+    /// Writes an operand of `size` bytes into inline assembly, or returns false if the template's `modifier` does not apply.
+    fn print_inline_operand(
+        &self,
+        _operand: Operand,
+        _size: u8,
+        _modifier: &str,
+        _is_second_dialect: bool,
+        _out: &mut AssemblyText,
+    ) -> bool {
+        false
+    }
+
+    /// The ways in which the rows may spell an instruction of inline assembly, likeliest first.
+    fn spellings(&self, text: &str, _is_second_dialect: bool) -> Vec<String> {
+        vec![text.into()]
+    }
+
+    /// Whether a mnemonic may stand before another on one line.
+    fn is_prefix(&self, _mnemonic: &str) -> bool {
+        false
+    }
+
+    /// What starts a comment in the middle of a line.
+    fn comment_marker(&self) -> &'static str {
+        "//"
+    }
 }
 
 impl Registers {

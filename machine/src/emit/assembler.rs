@@ -19,6 +19,7 @@ struct Gap {
     shift: i32,
     /// What goes there, unless it is padding.
     branch: Option<Branch>,
+    align: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ impl Assembler {
     /// Finds the size of everything in `code`.
     pub fn measure(&mut self, code: &Code, target: &dyn Target, options: Options) -> Result<(), Error> {
         self.write_draft(code, target, options);
-        let (jump, align) = (target.reach(target.jump()), target.registers().code_align);
+        let jump = target.reach(target.jump());
         for round in 0.. {
             let mut shift = 0i32;
             for gap in &mut self.gaps {
@@ -52,7 +53,7 @@ impl Assembler {
                         reach.long_size.unwrap_or(reach.size + jump.size).into()
                     }
                     Some(branch) => branch.reach.size.into(),
-                    None => gap.draft_offset.wrapping_add_signed(shift).wrapping_neg() % align,
+                    None => gap.draft_offset.wrapping_add_signed(shift).wrapping_neg() % gap.align,
                 };
                 shift += size as i32 - 1;
                 gap.shift = shift;
@@ -66,6 +67,11 @@ impl Assembler {
             }
         }
         Ok(())
+    }
+
+    /// The alignment that the padding in the code relies on.
+    pub fn alignment(&self) -> u32 {
+        self.gaps.iter().map(|gap| gap.align).max().unwrap_or(1)
     }
 
     /// The indices of the items that must become the opposite branch over a jump, in order.
@@ -113,7 +119,7 @@ impl Assembler {
         for (index, item) in code.items.iter().enumerate() {
             let offset = self.draft.bytes.len() as u32;
             match *item {
-                Item::Inst(inst) => {
+                Item::Inst(inst) | Item::Verbatim(inst) => {
                     if options.keep_origins && self.origins.last().map_or(Inst::NO_ORIGIN, |it| it.1) != inst.origin {
                         self.origins.push((offset, inst.origin));
                     }
@@ -123,7 +129,7 @@ impl Assembler {
                     match operands.iter().filter(|_| may_branch).find_map(Operand::label) {
                         Some(label) => {
                             let reach = target.reach(inst.opcode);
-                            self.add_gap(Some(Branch { item: index as u32, label, reach, is_long: false }));
+                            self.add_gap(Some(Branch { item: index as u32, label, reach, is_long: false }), 1);
                         }
                         None => target.encode(inst.opcode, operands, code.features, &mut self.draft),
                     }
@@ -131,15 +137,16 @@ impl Assembler {
                 Item::Block(label) | Item::Label(label) => {
                     self.labels[label as usize] = (offset, self.gaps.len() as u32)
                 }
-                Item::Align => self.add_gap(None),
+                Item::Byte(byte) => self.draft.bytes.push(byte),
+                Item::Align(bytes) => self.add_gap(None, bytes),
                 Item::Unwind(step) => self.unwind.push((offset, step)),
                 Item::Nothing => {}
             }
         }
     }
 
-    fn add_gap(&mut self, branch: Option<Branch>) {
-        self.gaps.push(Gap { draft_offset: self.draft.bytes.len() as u32, shift: 0, branch });
+    fn add_gap(&mut self, branch: Option<Branch>, align: u32) {
+        self.gaps.push(Gap { draft_offset: self.draft.bytes.len() as u32, shift: 0, branch, align });
         self.draft.bytes.push(0);
     }
 
@@ -162,7 +169,9 @@ impl Assembler {
     }
 
     fn write_branch(&self, branch: Branch, code: &Code, target: &dyn Target, out: &mut Vec<u8>) {
-        let Item::Inst(inst) = code.items[branch.item as usize] else { unreachable!("a branch is an instruction") };
+        let (Item::Inst(inst) | Item::Verbatim(inst)) = code.items[branch.item as usize] else {
+            unreachable!("a branch is an instruction")
+        };
         let (operands, distance) = (code.operands_of(inst), self.label_offset(branch.label) as i32 - out.len() as i32);
         if branch.is_long && branch.reach.long_size.is_none() {
             let (opcode, operands) = opposite(inst, operands, target);

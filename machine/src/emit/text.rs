@@ -18,7 +18,7 @@ pub(crate) fn write_text(
     let (mut origin, mut next_label) = (Inst::NO_ORIGIN, code.label_count());
     for (index, item) in code.items.iter().enumerate() {
         match *item {
-            Item::Inst(inst) => {
+            Item::Inst(inst) | Item::Verbatim(inst) => {
                 if options.keep_origins && std::mem::replace(&mut origin, inst.origin) != inst.origin {
                     out.hole(AssemblyHole::Origin(origin));
                 }
@@ -35,7 +35,8 @@ pub(crate) fn write_text(
                 next_label += 1;
             }
             Item::Block(label) | Item::Label(label) => out.define_label(label),
-            Item::Align => writeln!(out, "\t.p2align {}", target.registers().code_align.ilog2()),
+            Item::Byte(byte) => writeln!(out, "\t.byte {byte}"),
+            Item::Align(bytes) => writeln!(out, "\t.p2align {}", bytes.ilog2()),
             Item::Unwind(step) => out.hole(AssemblyHole::Unwind(step)),
             Item::Nothing => {}
         }

@@ -6,7 +6,7 @@
 
 use super::{Layout, Node, is_silent};
 use crate::cfg::Cfg;
-use crate::{Block, BlockData, Edge, EdgeKind, Function, InstInfo, Operand, RegSet, Span, Traits};
+use crate::{Block, BlockData, Edge, EdgeKind, Function, InstInfo, Opcode, Operand, RegSet, Span, Traits};
 use cranelift_entity::EntityRef;
 
 /// The part of all calls that must return bare, for each prologue.
@@ -137,7 +137,9 @@ fn needs_frame(function: &Function, block: Block, rows: &[InstInfo], frame_regis
     let mut touched = RegSet::EMPTY;
     for &inst in &function.insts[data.insts.range()] {
         let row = &rows[usize::from(inst.opcode.0)];
-        if row.traits.contains(Traits::CALLS) && !row.traits.contains(Traits::RETURNS) {
+        if inst.opcode == Opcode::INLINE_ASM
+            || (row.traits.contains(Traits::CALLS) && !row.traits.contains(Traits::RETURNS))
+        {
             return true;
         }
         if is_silent(inst, &function.operands) {

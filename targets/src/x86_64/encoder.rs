@@ -139,7 +139,8 @@ impl<'a> Encoder<'a> {
 
     /// An opcode that holds a register in its low bits.
     pub fn short(&mut self, code: u32, register: Operand) -> &mut Self {
-        self.opcode(code + u32::from(register.number() & 7), register.number() >> 3)
+        let rex = if self.size == 1 && register.needs_rex_as_byte() { REX } else { 0 };
+        self.opcode(code + u32::from(register.number() & 7), rex | register.number() >> 3)
     }
 
     /// An opcode with a register field and a register or memory operand.
@@ -196,9 +197,9 @@ impl<'a> Encoder<'a> {
 
     pub fn mov(&mut self, to: Operand, from: Operand) -> &mut Self {
         match (to, from) {
-            (Operand::Reg(_), Operand::Imm(value)) if self.size == 4 || i32::try_from(value).is_err() => {
+            (Operand::Reg(_), Operand::Imm(value)) if self.size < 8 || i32::try_from(value).is_err() => {
                 let size = self.size;
-                self.short(0xb8, to).immediate(from, size)
+                self.short(if size == 1 { 0xb0 } else { 0xb8 }, to).immediate(from, size)
             }
             (_, Operand::Imm(_)) => self.modrm(0xc7, 0, to).full_immediate(from),
             (_, Operand::Mem(_)) => self.modrm(0x8b, to, from),
@@ -222,6 +223,17 @@ impl<'a> Encoder<'a> {
             Operand::Imm(_) => self.with_immediate(0xa9, 0xf7, 0, a, b),
             Operand::Mem(_) => self.modrm(0x85, a, b),
             _ => self.modrm(0x85, b, a),
+        }
+    }
+
+    pub fn exchange(&mut self, a: Operand, b: Operand) -> &mut Self {
+        // The short form that names the accumulator twice does nothing, not even clear the upper half.
+        match (is_accumulator(a), is_accumulator(b)) {
+            (true, true) if self.size == 8 => self.raw(&[0x90]),
+            (true, true) if self.size == 2 => self.short(0x90, a),
+            (true, false) if self.size > 1 => self.short(0x90, b),
+            (false, true) if self.size > 1 => self.short(0x90, a),
+            _ => self.modrm(0x87, b, a),
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
-use super::{X86_64, frame, peephole, printer, upper_halves};
+use super::{X86_64, frame, inline_assembly, peephole, printer, upper_halves};
 use seldag_machine::{
     AssemblyText, Code, Features, Frame, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach, RegClass,
-    RegSet, Registers, SaveArea, Target, Transfer,
+    RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 
 static REGISTERS: Registers =
@@ -129,5 +129,38 @@ impl Target for X86_64 {
 
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
         printer::operand(operand, info, modifier, out);
+    }
+
+    fn parse_operand<'t>(
+        &self,
+        text: &'t str,
+        info: &OperandInfo,
+        modifier: &str,
+        statement: Statement,
+    ) -> Option<(Operand, &'t str)> {
+        inline_assembly::parse(text, info, modifier, statement)
+    }
+
+    fn print_inline_operand(
+        &self,
+        operand: Operand,
+        size: u8,
+        modifier: &str,
+        is_intel: bool,
+        out: &mut AssemblyText,
+    ) -> bool {
+        inline_assembly::print(operand, size, modifier, is_intel, out)
+    }
+
+    fn spellings(&self, text: &str, is_intel: bool) -> Vec<String> {
+        inline_assembly::spellings(text, is_intel)
+    }
+
+    fn is_prefix(&self, mnemonic: &str) -> bool {
+        mnemonic == "lock" || mnemonic.starts_with("rep")
+    }
+
+    fn comment_marker(&self) -> &'static str {
+        "#"
     }
 }

@@ -2,6 +2,7 @@
 
 mod encoder;
 mod frame;
+mod inline_assembly;
 mod machine;
 mod peephole;
 mod printer;

@@ -12,9 +12,7 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
         write!(out, "*");
     }
     match operand {
-        Operand::Reg(_) => {
-            register(operand.register(), if modifier == "word" { info.size.max(4) } else { info.size }, out)
-        }
+        Operand::Reg(_) => write!(out, "%{}", register_name(operand.register(), register_size(info, modifier))),
         Operand::Imm(value) => write!(out, "${value}"),
         Operand::Mem(it) => address(it, out),
         Operand::Cond(condition) => write!(out, "{}", CONDITION_NAMES[usize::from(condition)]),
@@ -27,21 +25,35 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
     }
 }
 
-fn register(register: PReg, size: u8, out: &mut AssemblyText) {
-    let (name, number) = (REGISTER_NAMES[register.index()], register.number());
-    match (register.class(), size) {
-        (RegClass::Vector, 32) => write!(out, "%ymm{number}"),
-        (RegClass::Vector, _) | (_, 8) => write!(out, "%{name}"),
-        (_, 4) if number < 8 => write!(out, "%e{}", &name[1..]),
-        (_, 2) if number < 8 => write!(out, "%{}", &name[1..]),
-        (_, _) if number < 8 => write!(out, "%{}l", name[1..].trim_end_matches('x')),
-        (_, 4) => write!(out, "%{name}d"),
-        (_, 2) => write!(out, "%{name}w"),
-        (_, _) => write!(out, "%{name}b"),
-    }
+/// The bytes of a register operand that its name stands for.
+pub(super) fn register_size(info: &OperandInfo, modifier: &str) -> u8 {
+    if modifier == "word" { info.size.max(4) } else { info.size }
 }
 
-fn address(address: Address, out: &mut AssemblyText) {
+pub(super) fn register_name(register: PReg, size: u8) -> &'static str {
+    let names = match (register.class(), size) {
+        (RegClass::Integer, 1) => &[
+            "al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", "r8b", "r9b", "r10b", "r11b", "r12b", "r13b", "r14b",
+            "r15b",
+        ],
+        (RegClass::Integer, 2) => &[
+            "ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "r8w", "r9w", "r10w", "r11w", "r12w", "r13w", "r14w",
+            "r15w",
+        ],
+        (RegClass::Integer, 4) => &[
+            "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "r8d", "r9d", "r10d", "r11d", "r12d", "r13d",
+            "r14d", "r15d",
+        ],
+        (RegClass::Vector, 32) => &[
+            "ymm0", "ymm1", "ymm2", "ymm3", "ymm4", "ymm5", "ymm6", "ymm7", "ymm8", "ymm9", "ymm10", "ymm11", "ymm12",
+            "ymm13", "ymm14", "ymm15",
+        ],
+        _ => return REGISTER_NAMES[register.index()],
+    };
+    names[usize::from(register.number())]
+}
+
+pub(super) fn address(address: Address, out: &mut AssemblyText) {
     let Place { base, index, symbol } = Place::of(address);
     let displacement = address.offset;
     let (segment, relocation, program_counter) = match address.mode {

@@ -24,3 +24,8 @@ fn is_u8(value: i64) -> bool {
 fn is_byte(value: i64) -> bool {
     (-128..256).contains(&value)
 }
+
+/// The opcode that stores what the vector move `load` loads.
+fn storing(load: u32) -> u32 {
+    if load & 0xff == 0x6f { load + 0x10 } else { load + 1 }
+}

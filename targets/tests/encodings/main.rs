@@ -1,6 +1,7 @@
 //! Compares the bytes and relocations of every instruction row with what LLVM's assembler makes of the row's text.
 
 mod aarch64;
+mod inline_assembly;
 mod x86_64;
 
 use object::{Object, ObjectSection, RelocationFlags};

@@ -1,4 +1,6 @@
-use crate::{Samples, compare_all_rows, symbol};
+use crate::inline_assembly::{assemble_inline, read_all_rows_back};
+use crate::{Samples, assemble, compare_all_rows, symbol};
+use object::{Object, ObjectSection};
 use seldag_machine::{Address, AddressPart, InstInfo, OperandInfo};
 use seldag_targets::x86_64::X86_64;
 use seldag_targets::x86_64::tables::{mode, register::*};
@@ -55,4 +57,48 @@ impl Samples for X86_64 {
 #[ignore = "needs llvm-mc-22"]
 fn every_x86_64_row_is_encoded_as_its_text_says() {
     compare_all_rows(&X86_64);
+}
+
+#[test]
+fn inline_assembly_reads_every_x86_64_row() {
+    read_all_rows_back(&X86_64);
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn inline_assembly_takes_the_liberties_that_assemblers_allow() {
+    let text = "
+        1: MOV %RAX , %rbx; add $0xffffffff, %ecx  # a comment; not a statement
+        cmp %si, (%rdi, %rax, 4) /* another */ ; cmovnbe %r8, %r9; setz %al; jnz 1b; jc 1f
+        lock; xadd %eax, -8(%rsp); lock cmpxchgb %sil, (%rdx); rep; nop; rep stosq; sal %edx; shr %cl, %rbx
+        movabs $(1 << 40) + 2 * 3, %rax; movzx %bl, %ecx; movq %fs:0x28, %rax; jmp *%rax
+        1: .byte 1, 0b11, 017; .long ~0; .p2align 4
+        again: dec %ecx; jne again
+        .intel_syntax noprefix
+        mov rax, qword ptr [rdi + 8*rcx - 16]; add dword ptr [rsi], 5; movzx eax, byte ptr [rbx]; lea rdx, [rcx*4]
+        vaddps ymm1, ymm2, ymmword ptr [rax]; mov rcx, qword ptr fs:[0]; jmp again
+        .att_syntax
+        xchg %rbx, %rsi
+    ";
+    let object = assemble(text, X86_64::ARGUMENTS);
+    let file = object::File::parse(&*object).unwrap();
+    assert_eq!(assemble_inline(&X86_64, text).unwrap(), file.section_by_name(".text").unwrap().data().unwrap());
+}
+
+#[test]
+fn inline_assembly_names_what_it_cannot_assemble() {
+    for (text, cause) in [
+        (
+            "nop; vpternlogd $1, %zmm0, %zmm1, %zmm2",
+            "the instruction `vpternlogd $1, %zmm0, %zmm1, %zmm2` is not supported",
+        ),
+        ("addl %rax, %ebx", "the instruction `addl %rax, %ebx` is not supported"),
+        ("jmp 2f", "the instruction `jmp 2f` is not supported"),
+        (".pushsection .data", "the directive `.pushsection` is not supported"),
+        (".p2align 40", "`.p2align 40` is no alignment up to 65536 bytes"),
+        (".byte 1/0", "`1/0` is no number, in `.byte`"),
+        ("twice: twice:", "the label `twice` is defined twice"),
+    ] {
+        assert_eq!(assemble_inline(&X86_64, text).unwrap_err().to_string(), format!("in inline assembly, {cause}"));
+    }
 }

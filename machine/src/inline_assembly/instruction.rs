@@ -1,0 +1,97 @@
+//! Finds the row whose syntax an instruction is written in.
+
+use super::{Assembled, Statement};
+use crate::{Code, Forms, InstInfo, Item, Opcode, Operand, SyntaxPiece, Target};
+use smallvec::{SmallVec, smallvec};
+
+type Operands = SmallVec<[Operand; 6]>;
+
+/// Appends the instruction `text`, which may stand behind prefixes that are rows themselves.
+pub(super) fn assemble(
+    whole: &str,
+    is_second_dialect: bool,
+    statement: Statement,
+    target: &dyn Target,
+    code: &mut Code,
+) -> Assembled {
+    let mut emit = |text: &str| {
+        let spellings = target.spellings(text, is_second_dialect);
+        let (opcode, operands) = spellings.iter().find_map(|text| find(text, statement, target))?;
+        let inst = code.new_inst(opcode, &operands, code.origin);
+        code.items.push(Item::Verbatim(inst));
+        Some(())
+    };
+    let whole = lower_mnemonic(whole);
+    let split = || whole.split_once(char::is_whitespace).filter(|(prefix, _)| target.is_prefix(prefix));
+    let done =
+        emit(&whole).or_else(|| split().and_then(|(prefix, rest)| emit(prefix).and_then(|()| emit(rest.trim_start()))));
+    done.ok_or_else(|| {
+        format!("the instruction `{}` is not supported", whole.split_whitespace().collect::<Vec<_>>().join(" "))
+    })
+}
+
+fn lower_mnemonic(text: &str) -> String {
+    let (mnemonic, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+    mnemonic.to_ascii_lowercase() + rest
+}
+
+fn find(text: &str, statement: Statement, target: &dyn Target) -> Option<(Opcode, Operands)> {
+    let initial = text.as_bytes().first();
+    let may_match =
+        |row: &InstInfo| matches!(row.syntax.first(), Some(SyntaxPiece::Text(it)) if it.as_bytes().first() == initial);
+    let mut rows = (0..).zip(target.instructions()).filter(|(_, row)| may_match(row));
+    rows.find_map(|(opcode, row)| Some((Opcode(opcode), read_operands(text, row, statement, target)?)))
+}
+
+fn read_operands(mut text: &str, row: &InstInfo, statement: Statement, target: &dyn Target) -> Option<Operands> {
+    let mut found: SmallVec<[Option<Operand>; 6]> = smallvec![];
+    let mut follows_word = false;
+    for piece in row.syntax {
+        match *piece {
+            SyntaxPiece::Text(literal) => text = skip_literal(text, literal, &mut follows_word)?,
+            SyntaxPiece::Operand(index, modifier) => {
+                let info = &row.operands[usize::from(index)];
+                let operand;
+                (operand, text) = match info.forms.contains(Forms::BLOCK) {
+                    true => statement.leading_label(text).map(|(label, rest)| (Operand::Label(label), rest))?,
+                    false => target.parse_operand(text, info, modifier, statement)?,
+                };
+                follows_word = info.forms == Forms::COND;
+                found.resize(row.operands.len(), None);
+                let is_repeated_alike = found[usize::from(index)].replace(operand).is_none_or(|it| it == operand);
+                let is_fit = match operand {
+                    Operand::Imm(value) => (info.fits)(value),
+                    _ => info.fixed.is_none_or(|fixed| operand.as_register() == Some(fixed)),
+                };
+                if !(is_repeated_alike && is_fit) {
+                    return None;
+                }
+            }
+        }
+    }
+    let has_one_address = found.iter().filter(|it| matches!(it, Some(Operand::Mem(_)))).count() <= 1;
+    (text.trim().is_empty() && has_one_address).then_some(())?;
+    // What the text leaves out is fixed, or is one end of a tie.
+    let partner = |index: usize| {
+        row.operands.iter().position(|it| it.tied == Some(index as u8)).or(row.operands[index].tied.map(usize::from))
+    };
+    let operand = |index: usize| {
+        let written = |index: usize| found.get(index).copied().flatten();
+        written(index).or_else(|| written(partner(index)?)).or(row.operands[index].fixed.map(Operand::use_of))
+    };
+    (0..row.operands.len()).map(operand).collect()
+}
+
+/// Steps over `literal`. Space must part two words where it does there, and may stand anywhere around punctuation.
+fn skip_literal<'t>(mut text: &'t str, literal: &str, follows_word: &mut bool) -> Option<&'t str> {
+    for expected in literal.chars() {
+        text = match expected {
+            ' ' | '\t' if *follows_word && text.starts_with(char::is_alphanumeric) => return None,
+            ' ' | '\t' => text.trim_start(),
+            _ if expected.is_alphanumeric() => text.strip_prefix(expected)?,
+            _ => text.trim_start().strip_prefix(expected)?.trim_start(),
+        };
+        *follows_word = expected.is_alphanumeric();
+    }
+    Some(text)
+}

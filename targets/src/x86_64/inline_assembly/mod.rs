@@ -1,0 +1,186 @@
+//! Inline assembly: writes its operands into the template, and reads those of its instructions back.
+
+mod intel;
+
+use super::printer;
+use super::tables::{CONDITION_NAMES, mode};
+use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
+
+/// The other names of the conditions.
+const CONDITION_ALIASES: [(&str, &str); 14] = [
+    ("c", "b"),
+    ("nae", "b"),
+    ("nb", "ae"),
+    ("nc", "ae"),
+    ("z", "e"),
+    ("nz", "ne"),
+    ("na", "be"),
+    ("nbe", "a"),
+    ("pe", "p"),
+    ("po", "np"),
+    ("nge", "l"),
+    ("nl", "ge"),
+    ("ng", "le"),
+    ("nle", "g"),
+];
+
+/// The other names of instructions, as the start of a mnemonic.
+const ALIASES: [(&str, &str); 10] = [
+    ("sal", "shl"),
+    ("movabs", "mov"),
+    ("callq", "call"),
+    ("cdqe", "cltq"),
+    ("cdq", "cltd"),
+    ("cqo", "cqto"),
+    ("repe", "rep"),
+    ("repz", "rep"),
+    ("repnz", "repne"),
+    ("ud2a", "ud2"),
+];
+
+/// The number of the condition called `name`.
+pub(super) fn condition(name: &str) -> Option<u8> {
+    let name = CONDITION_ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1);
+    CONDITION_NAMES.iter().position(|it| *it == name).map(|number| number as u8)
+}
+
+/// The register called `name`, and the size that the name gives it.
+pub(super) fn register(name: &str) -> Option<(PReg, u8)> {
+    let (class, sizes) =
+        if name.contains("mm") { (RegClass::Vector, &[16, 32][..]) } else { (RegClass::Integer, &[8, 4, 2, 1][..]) };
+    let mut all = sizes.iter().flat_map(|&size| (0..16).map(move |number| (PReg::new(class, number), size)));
+    all.find(|&(register, size)| printer::register_name(register, size).eq_ignore_ascii_case(name))
+}
+
+pub(super) fn print(operand: Operand, size: u8, modifier: &str, is_intel: bool, out: &mut AssemblyText) -> bool {
+    let [percent, dollar] = if is_intel { ["", ""] } else { ["%", "$"] };
+    match (operand, modifier) {
+        (Operand::Reg(_), "a") => {
+            return print(Operand::Mem(Address::new(operand.register(), 0)), 0, "", is_intel, out);
+        }
+        (Operand::Reg(_), _) => {
+            let size = match (operand.register().class(), modifier) {
+                (_, "" | "V") => size,
+                (RegClass::Integer, "b") => 1,
+                (RegClass::Integer, "w") => 2,
+                (RegClass::Integer, "k") => 4,
+                (RegClass::Integer, "q") => 8,
+                (RegClass::Vector, "x") => 16,
+                (RegClass::Vector, "t") => 32,
+                _ => return false,
+            };
+            write!(
+                out,
+                "{}{}",
+                if modifier == "V" { "" } else { percent },
+                printer::register_name(operand.register(), size)
+            );
+        }
+        (Operand::Imm(value), "" | "b" | "w" | "k" | "q") => write!(out, "{dollar}{value}"),
+        (Operand::Imm(value), "P") => write!(out, "{value}"),
+        (Operand::Symbol(symbol, 0), "c" | "P") => out.symbol(symbol),
+        (Operand::Mem(address), "H") => {
+            return print(
+                Operand::Mem(Address { offset: address.offset.wrapping_add(8), ..address }),
+                0,
+                "",
+                is_intel,
+                out,
+            );
+        }
+        (Operand::Mem(address), "" | "b" | "w" | "k" | "q" | "P") => {
+            // Intel syntax is translated back, and leaves what stands in braces as it is.
+            write!(out, "{}", if is_intel { "{" } else { "" });
+            printer::address(address, out);
+            write!(out, "{}", if is_intel { "}" } else { "" });
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// `text` as written, and then with each suffix that may have been left out.
+pub(super) fn spellings(text: &str, is_intel: bool) -> Vec<String> {
+    let (mnemonic, operands) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+    let alias = ALIASES.iter().find_map(|(alias, name)| Some([name, mnemonic.strip_prefix(alias)?].concat()));
+    let mnemonic = alias.as_deref().unwrap_or(mnemonic);
+    let (operands, size) = if is_intel { intel::translate(mnemonic, operands) } else { (operands.into(), None) };
+    let mut mnemonics = vec![mnemonic.to_owned()];
+    if let Some(stem @ ("movz" | "movs")) = mnemonic.strip_suffix('x').or(mnemonic.strip_suffix("xd")) {
+        let sources = ["b", "w", "l"].into_iter().filter(|&it| size.is_none_or(|size| size == it));
+        mnemonics.extend(sources.flat_map(|from| ["l", "q"].map(|to| format!("{stem}{from}{to}"))));
+    } else {
+        let suffixes = ["l", "q", "w", "b"].into_iter().filter(|&it| size.is_none_or(|size| size == it));
+        mnemonics.extend(suffixes.map(|suffix| format!("{mnemonic}{suffix}")));
+    }
+    let mut all: Vec<_> = mnemonics.iter().map(|mnemonic| format!("{mnemonic}{operands}")).collect();
+    if ["shl", "shr", "sar", "rol", "ror"].iter().any(|shift| mnemonic.starts_with(shift)) {
+        all.extend(mnemonics.iter().map(|mnemonic| format!("{mnemonic} $1,{operands}")));
+    }
+    all
+}
+
+pub(super) fn parse<'t>(
+    text: &'t str,
+    info: &OperandInfo,
+    modifier: &str,
+    statement: Statement,
+) -> Option<(Operand, &'t str)> {
+    if info.forms == Forms::COND {
+        let found = (1..=3).rev().find_map(|length| Some((condition(text.get(..length)?)?, &text[length..])));
+        return found.map(|(condition, rest)| (Operand::Cond(condition), rest));
+    }
+    let text = match (modifier, text.strip_prefix('*')) {
+        ("target", Some(indirect)) => indirect,
+        ("target", None) => {
+            let (symbol, rest) = statement.leading_symbol(text).filter(|_| info.forms.contains(Forms::SYMBOL))?;
+            return Some((Operand::Symbol(symbol, 0), rest.strip_prefix("@PLT").unwrap_or(rest)));
+        }
+        _ => text,
+    };
+    if let Some(((register, size), rest)) = leading_register(text) {
+        let wanted = printer::register_size(info, modifier);
+        let is_fit = register.class() == info.class
+            && size == if info.class == RegClass::Vector { wanted.max(16) } else { wanted };
+        (info.forms.contains(Forms::REG) && is_fit).then_some((Operand::use_of(register), rest))
+    } else if let Some(number) = text.strip_prefix('$') {
+        let (value, rest) = statement.leading_number(number).filter(|_| info.forms.contains(Forms::IMM))?;
+        let is_unsigned_word = info.size == 4 && u32::try_from(value).is_ok();
+        Some((Operand::Imm(if is_unsigned_word { (value as i32).into() } else { value }), rest))
+    } else {
+        address(text, statement)
+            .filter(|_| info.forms.contains(Forms::MEM))
+            .map(|(address, rest)| (Operand::Mem(address), rest))
+    }
+}
+
+fn leading_register(text: &str) -> Option<((PReg, u8), &str)> {
+    let text = text.trim_start().strip_prefix('%')?;
+    let (name, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len()));
+    Some((register(name)?, rest))
+}
+
+/// `segment:displacement(base,index,scale)`, of which each part may be missing.
+fn address<'t>(text: &'t str, statement: Statement) -> Option<(Address, &'t str)> {
+    let segments = [("%fs:", mode::FS), ("%gs:", mode::GS)];
+    let segment = segments.iter().find_map(|&(name, mode)| Some((mode, text.strip_prefix(name)?)));
+    let (mode, text) = segment.unwrap_or((mode::PLAIN, text));
+    let (symbol, text) = statement.leading_symbol(text).map_or((None, text), |(symbol, rest)| (Some(symbol), rest));
+    let (offset, rest) = statement.leading_number(text).unwrap_or((0, text));
+    let mut address = Address { mode, ..Address::new(AddressPart::NONE, offset.try_into().ok()?) };
+    if let Some(symbol) = symbol {
+        return Some((Address { base: symbol.into(), ..address }, rest.strip_prefix("(%rip)")?));
+    }
+    let Some((inside, rest)) = rest.trim_start().strip_prefix('(').and_then(|it| it.split_once(')')) else {
+        return (rest.len() < text.len()).then_some((address, rest));
+    };
+    let mut parts = inside.split(',').map(str::trim);
+    for part in [&mut address.base, &mut address.index] {
+        *part = match parts.next().unwrap_or_default() {
+            "" => AddressPart::NONE,
+            name => register(name.strip_prefix('%')?).filter(|it| it.1 == 8)?.0.into(),
+        };
+    }
+    address.shift = ["1", "2", "4", "8"].iter().position(|it| *it == parts.clone().next().unwrap_or("1"))? as u8;
+    (address.index != super::tables::register::RSP.into() && parts.nth(1).is_none()).then_some((address, rest))
+}
