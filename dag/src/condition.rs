@@ -54,6 +54,12 @@ impl CondCode {
         Self::NAMED.iter().find(|named| named.0 == self).map_or("?", |named| named.1)
     }
 
+    /// The comparison of floats that holds for a set of outcomes: equal, greater, less and unordered, from the lowest
+    /// bit. There is none for no outcome, or for all.
+    pub const fn for_floats(outcomes: u8) -> Option<Self> {
+        if matches!(outcomes, 1..15) { Some(Self(outcomes)) } else { None }
+    }
+
     /// Whether it compares integers.
     pub const fn is_integer(self) -> bool {
         self.0 & INTEGER != 0

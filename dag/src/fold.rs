@@ -19,9 +19,14 @@ impl Dag {
             (Op::SetCc, &[a, b]) => self.fold_comparison(head, a, b),
             (Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc, &[a]) => self.fold_resize(head, a),
             (Op::Bitcast, &[a]) => self.fold_bitcast(head.ty, a),
+            (Op::SIToFp, &[a]) => self.as_constant(a).and_then(|number| match head.ty.lane() {
+                ValueType::F32 => Some(self.constant(head.ty, (number as f32).to_bits().into())),
+                ValueType::F64 => Some(self.constant(head.ty, (number as f64).to_bits() as i64)),
+                _ => None,
+            }),
             (Op::Select, &[condition, a, b]) => self.fold_select(head, condition, a, b),
             (Op::Freeze, &[a]) if self[a].op == Op::Undef => Some(self.constant(head.ty, 0)),
-            (Op::Freeze, &[a]) if self[a].op == Op::Constant => Some(a),
+            (Op::Freeze, &[a]) if self[a].op == Op::Constant && head.payload == 0 => Some(a),
             (op, &[a, b]) if op.is(OpTraits::COMMUTES) && self[a].op == Op::Constant && self[b].op != Op::Constant => {
                 Some(self.fold(head, &[b, a]))
             }

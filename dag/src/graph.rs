@@ -17,6 +17,7 @@ pub struct Dag {
     masks: Vec<i32>,
     cse: CseTable,
     root: SdValue,
+    live_types: u128,
     /// The origin of the nodes that are made next: what the front end knows their instruction by.
     pub origin: u32,
 }
@@ -31,7 +32,7 @@ struct Notes {
 impl Default for Dag {
     fn default() -> Self {
         let (nodes, notes, pool, masks, cse) = Default::default();
-        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, origin: u32::MAX };
+        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, live_types: 0, origin: u32::MAX };
         dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]));
         dag
     }
@@ -153,6 +154,11 @@ impl Dag {
         self.notes[value.0 as usize].demand != 0
     }
 
+    /// A bit for the simple type of each live value, as of the last [`Self::count_uses`].
+    pub fn live_types(&self) -> u128 {
+        self.live_types
+    }
+
     /// Announces uses of `value` by nodes that are yet to be made.
     pub fn expect_uses(&mut self, value: SdValue, uses: u32) {
         let demand = &mut self.notes[value.0 as usize].demand;
@@ -167,11 +173,13 @@ impl Dag {
     /// Finds the live nodes and how often each is used, in one backward sweep.
     pub fn count_uses(&mut self) {
         self.notes.iter_mut().for_each(|notes| notes.demand = 0);
+        self.live_types = 0;
         for (index, node) in self.nodes.iter().enumerate().rev() {
             self.notes[index].demand |= u32::from(node.head().is_effect());
             if self.notes[index].demand == 0 {
                 continue;
             }
+            self.live_types |= 1 << node.ty.simple().0;
             if node.op == Op::Result {
                 self.notes[node.operands[0].0 as usize].demand |= 1;
                 continue;
@@ -182,12 +190,14 @@ impl Dag {
         }
     }
 
-    /// Takes back the newest effect, so that others can stand in its place. What is left of it is a dead `undef`.
-    pub fn retract(&mut self, effect: SdValue) {
-        if self[effect].op.is(OpTraits::CHAINED) {
-            assert_eq!(self.root, effect, "only the newest effect can be taken back");
-            self.root = self.chain(effect);
-        }
+    /// Takes the newest effect out of the chain, so that others can stand in its place. It must then be erased.
+    pub fn unchain(&mut self, effect: SdValue) {
+        assert_eq!(self.root, effect, "only the newest effect can be taken back");
+        self.root = self.chain(effect);
+    }
+
+    /// Leaves a dead `undef` in place of an effect that is out of the chain.
+    pub fn erase(&mut self, effect: SdValue) {
         self.nodes[effect.0 as usize] = SdNode::new(Head::new(Op::Undef, ValueType::CHAIN), 0, [Self::ENTRY; 3]);
     }
 

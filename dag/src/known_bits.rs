@@ -80,6 +80,10 @@ impl Dag {
             Op::SetCc => bits,
             Op::Constant => (node.immediate() ^ node.immediate() >> 63).leading_zeros() + bits - 64,
             Op::SExt | Op::SExtLow | Op::Trunc | Op::Narrow | Op::Concat | Op::And | Op::Or | Op::Xor => least(inputs),
+            Op::Pieces | Op::Subvector | Op::BuildVector | Op::Splat if node.ty.is_vector() => least(inputs),
+            Op::Load if node.data().extension() == Extension::Sign => {
+                node.head().memory().narrow_type().map_or(1, |narrow| bits - narrow.bits() + 1)
+            }
             Op::Select => least(&inputs[1..]),
             Op::Sra => self.as_constant(inputs[1]).map_or(1, |amount| (of(inputs[0]) + amount as u32).min(bits)),
             _ => 1,

@@ -27,7 +27,7 @@ pub trait NodeMaker {
         Self: Sized,
     {
         let first = self.dag().fold(head, inputs);
-        std::array::from_fn(|number| self.settle(SdValue(first.0 + number as u32)))
+        std::array::from_fn(|number| self.settle(first.result(number)))
     }
 
     /// The type of `value`.
@@ -139,6 +139,16 @@ pub trait NodeMaker {
     fn subvector(&mut self, vector: SdValue, first: u32, lanes: u32) -> SdValue {
         let ty = self.type_of(vector).with_lanes(lanes);
         self.make(Head::new(Op::Subvector, ty).with_payload(first), &[vector])
+    }
+
+    /// The low and the high half of an integer or a vector.
+    fn halves(&mut self, value: SdValue) -> [SdValue; 2] {
+        let half = self.type_of(value).half();
+        if half.is_vector() {
+            return [0, half.lanes()].map(|first| self.subvector(value, first, half.lanes()));
+        }
+        let high = self.binary_with(Op::Srl, value, half.bits().into());
+        [value, high].map(|value| self.unary(Op::Trunc, half, value))
     }
 
     /// Lanes of `a` and `b`, chosen by `mask`, which is as long as each.

@@ -9,6 +9,14 @@ use cranelift_entity::entity_impl;
 pub struct SdValue(pub(crate) u32);
 entity_impl!(SdValue, "t");
 
+impl SdValue {
+    /// The result with this number of the node that gives `self` as its first.
+    #[inline]
+    pub const fn result(self, number: usize) -> Self {
+        Self(self.0 + number as u32)
+    }
+}
+
 /// What a node is, apart from its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Head {

@@ -79,7 +79,7 @@ ops! {
     FrameIndex "frame_index" "" LEAF, "the address of the stack slot in the payload, plus the immediate.";
     CopyFromReg "CopyFromReg" "" LEAF, "the virtual register in the payload, which another block defines.";
     CopyToReg "CopyToReg" "value" OpTraits::EFFECT, "defines the virtual register in the payload, for other blocks.";
-    Freeze "freeze" "a" ARITHMETIC, "one fixed value, even where `a` is undefined.";
+    Freeze "freeze" "a" ARITHMETIC, "one fixed value, even where `a` is undefined. With a payload it also hides a constant.";
 
     Add "add" "a b" SYMMETRIC, "the wrapping sum.";
     Sub "sub" "a b" ARITHMETIC, "the wrapping difference.";
@@ -225,6 +225,9 @@ ops! {
     LifetimeEnd "lifetime_end" "slot" EFFECT, "a stack slot holds no value any more.";
     StackPointer "stack_pointer" "" EFFECT, "reads the stack pointer.";
     SetStackPointer "set_stack_pointer" "address" EFFECT, "writes the stack pointer.";
+    DynamicArea "dynamic_area" "slot" EFFECT, "the address of a slot that moves with the stack pointer.";
+    PushResult "push_result" "value" EFFECT, "puts a result on the stack of floating-point registers.";
+    PopResult "pop_result" "" EFFECT, "takes a result off the stack of floating-point registers.";
     FrameAddress "frame_address" "" LEAF, "the frame pointer, which points at the caller's and the return address.";
     ThreadPointer "thread_pointer" "" LEAF, "the address from which thread-local variables are found.";
 }
@@ -241,6 +244,12 @@ impl Op {
         self.traits().intersects(traits)
     }
 
+    /// How many results it has, unless that varies.
+    #[inline]
+    pub const fn result_count(self) -> usize {
+        1 + self.is(OpTraits::PAIR) as usize + self.is(OpTraits::FLAG) as usize
+    }
+
     /// Whether its first input's type says more of it than its own.
     #[inline]
     pub const fn is_known_by_input(self) -> bool {
@@ -248,6 +257,22 @@ impl Op {
             self,
             Self::SetCc | Self::Store | Self::AtomicStore | Self::SignBits | Self::ExtractLane | Self::Reduce
         )
+    }
+
+    /// Whether it is selected in the same way on every target.
+    pub const fn needs_no_rule(self) -> bool {
+        use Op::*;
+        matches!(self, CopyToReg | Freeze | LifetimeStart | LifetimeEnd | Arguments | LandingPad | InlineAsm)
+    }
+
+    /// The same atomic access on two words.
+    pub const fn on_pair(self) -> Option<Self> {
+        match self {
+            Self::AtomicLoad => Some(Self::AtomicLoadPair),
+            Self::AtomicStore => Some(Self::AtomicStorePair),
+            Self::CmpXchg => Some(Self::CmpXchgPair),
+            _ => None,
+        }
     }
 
     /// Whether its ordering field holds a pair.

@@ -1,3 +1,62 @@
 //! Instruction selection: an IR function goes in, machine IR in SSA form comes out.
+//!
+//! Each block is built into a DAG, combined, legalised and selected before the next is begun. A [`Target`] takes part
+//! through its [tables](table), a [`Convention`] and the address modes that it accepts.
 
+mod build;
+mod call;
+mod combine;
+mod legalize;
+mod lowering;
+mod observer;
+mod pipeline;
+mod rewrite;
+mod select;
 pub mod table;
+mod target;
+mod types;
+
+pub use call::{Convention, VaList};
+pub use observer::{Observer, Stage, View};
+pub use target::{AddressBase, AddressForm, Target};
+
+use seldag_ir::{self as ir, Local};
+use seldag_machine::{Features, Function};
+
+/// Selects functions for one target. It keeps its buffers from one to the next, so each thread has its own.
+pub struct Selector {
+    base_features: Features,
+    features: build::FeatureCache,
+    lowering: lowering::Lowering,
+    selection: select::Selection,
+    survey: build::Survey,
+}
+
+impl Selector {
+    /// A selector for a CPU with `features`, which a function's own attributes may change.
+    pub fn new(target: &'static dyn Target, features: Features) -> Self {
+        let (cache, selection, survey) = Default::default();
+        Self { base_features: features, features: cache, lowering: lowering::Lowering::new(target), selection, survey }
+    }
+
+    /// The machine IR of `function`, which lasts until the next call.
+    pub fn select(&mut self, function: ir::Function, observer: Option<&mut dyn Observer>) -> ir::Result<&mut Function> {
+        let Self { lowering, selection, survey, .. } = self;
+        let own = self.features.features(lowering.target, self.base_features, &function.module[function.header.attributes]);
+        if let Some(change) = &own.refused {
+            return Err(function.module.error(function.id, format!("the target feature `{}` is not supported", change.escape_debug())));
+        }
+        lowering.start_function(own.features);
+        lowering.has_wider_vectors = own.has_wider_vectors;
+        selection.start_function();
+        build::build(function, lowering, selection, survey, observer.map(|observer| observer as &mut dyn Observer));
+        match lowering.refusal.take() {
+            Some((origin, message)) if origin as usize >= function.local_count() => Err(function.module.error(function.id, message)),
+            Some((origin, message)) => Err(function.error(Local::from_u32(origin), message)),
+            None => {
+                selection.finish(&mut lowering.function, lowering.instructions);
+                Ok(&mut lowering.function)
+            }
+        }
+    }
+}

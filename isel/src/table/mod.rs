@@ -3,8 +3,13 @@
 //! The table compiler writes these types as constant arrays. A rule is a list of [`Check`]s over numbered slots, which
 //! hold the values of its shape, and a list of [`Step`]s that make instructions or nodes of them.
 
+mod common;
+mod division;
+mod matcher;
 mod node;
 
+pub(crate) use matcher::{Found, Kind, Matcher};
+pub(crate) use node::Slots;
 pub use node::{Bytes, Match, Node};
 
 use seldag_dag::{Field, Op, ValueType};
@@ -199,8 +204,8 @@ pub enum TypeChange {
     Integer,
     /// The type of a comparison.
     Boolean,
-    /// One lane.
-    Lane,
+    /// An integer as wide as one lane.
+    IntegerLane,
     /// Integer lanes of twice the width.
     DoubleLanes,
     /// Half the lanes, or half the bits of an integer.

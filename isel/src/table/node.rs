@@ -1,6 +1,6 @@
 //! What the Rust code in a row sees of the nodes that matched.
 
-use seldag_dag::{Dag, KnownBits, Op, SdValue, ValueType};
+use seldag_dag::{Dag, Op, SdValue, ValueType};
 use smallvec::SmallVec;
 
 /// The bytes of a constant in memory.
@@ -70,9 +70,24 @@ impl Node<'_> {
         self.dag.results(self.value).nth(result).is_some_and(|result| self.dag.uses(result) > 0)
     }
 
-    /// Its known bits.
-    pub fn known(self) -> KnownBits {
-        self.dag.known_bits(self.value)
+    /// Its input with this number.
+    pub fn input(self, number: usize) -> Self {
+        Self { value: self.dag.inputs(self.value)[number], ..self }
+    }
+
+    /// How many of a lane's leading bits are known to be zero.
+    pub fn leading_zeros(self) -> i64 {
+        (self.dag.known_bits(self.value).zeros << 64u32.saturating_sub(self.ty().lane_bits())).leading_ones().into()
+    }
+
+    /// Whether each lane is known to be below 2 to the power of `bits`.
+    pub fn is_below(self, bits: i64) -> bool {
+        self.bits() - self.leading_zeros() <= bits
+    }
+
+    /// Whether a lane of up to 64 bits is known to have no bit set outside `mask`.
+    pub fn is_within(self, mask: i64) -> bool {
+        !(self.dag.known_bits(self.value).zeros | mask as u64) & self.ty().lane_mask() == 0
     }
 
     /// Whether each lane is all ones or all zeros.

@@ -10,7 +10,7 @@ use crate::token::Cursor;
 use seldag_dag::{Op, OpTraits, ValueType};
 
 const TYPE_CHANGES: [(&str, &str); 5] =
-    [("int", "Integer"), ("boolean", "Boolean"), ("lane", "Lane"), ("double", "DoubleLanes"), ("half", "Half")];
+    [("int", "Integer"), ("boolean", "Boolean"), ("int_lane", "IntegerLane"), ("double", "DoubleLanes"), ("half", "Half")];
 
 /// A value, or a number that has yet to learn its type from its neighbours.
 enum Term {
@@ -46,17 +46,13 @@ pub(crate) fn compile<'r>(context: &'r mut Context, cursor: &mut Cursor<'r>) -> 
             }
         }
     }
-    let wanted = result_count(rewrite.context.rule.op);
+    let wanted = rewrite.context.rule.op.result_count();
     if results.len() < wanted {
         return Err(cursor.error(format!("the row must end in {wanted} values")));
     }
     results.truncate(wanted);
     rewrite.context.rule.results = results;
     Ok(())
-}
-
-fn result_count(op: Op) -> usize {
-    1 + usize::from(op.is(OpTraits::PAIR)) + usize::from(op.is(OpTraits::FLAG))
 }
 
 fn temporary(number: usize) -> String {
@@ -168,6 +164,6 @@ impl<'r> Rewrite<'r, '_, '_> {
                 format!("Step::Node(Op::{op:?}, {data}, {payload}, {ty}, {inputs})")
             }
         };
-        Ok(self.step(step, result_count(op)))
+        Ok(self.step(step, op.result_count()))
     }
 }

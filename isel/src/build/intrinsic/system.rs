@@ -1,0 +1,46 @@
+//! Intrinsics about the stack, the thread and exceptions.
+
+use crate::build::{Builder, NOTHING};
+use seldag_dag::{Head, MemoryInfo, NodeMaker, Op, SdValue, ValueType};
+use seldag_ir::Call;
+
+/// How many frames up `llvm.frameaddress` and `llvm.returnaddress` may look.
+const DEEPEST_FRAME: i64 = 1 << 10;
+
+impl Builder<'_> {
+    pub(super) fn system_intrinsic(&mut self, name: &str, call: &Call, arguments: &[SdValue]) -> Option<SdValue> {
+        let word = MemoryInfo::aligned(8);
+        Some(match (name, arguments) {
+            ("trap" | "ubsantrap" | "debugtrap", _) => {
+                self.effect(if name == "debugtrap" { Op::DebugTrap } else { Op::Trap }, &[]);
+                NOTHING
+            }
+            ("stacksave", _) => self.make(Head::new(Op::StackPointer, ValueType::POINTER), &[]),
+            ("stackrestore", &[address]) => {
+                self.set_stack_pointer(address);
+                NOTHING
+            }
+            ("stackguard", _) => self.stack_secret(),
+            ("thread.pointer", _) => self.dag.leaf(Head::new(Op::ThreadPointer, ValueType::POINTER), 0),
+            ("frameaddress" | "returnaddress" | "addressofreturnaddress", _) => {
+                let depth = arguments.first().map_or(Some(0), |&depth| self.dag.as_constant(depth));
+                let depth = depth.filter(|depth| (0..DEEPEST_FRAME).contains(depth))?;
+                self.function.frame.frame_pointer = true;
+                let own = self.dag.leaf(Head::new(Op::FrameAddress, ValueType::POINTER), 0);
+                let frame = (0..depth).fold(own, |frame, _| self.lowering.load(ValueType::POINTER, frame, 0, word));
+                match name {
+                    "frameaddress" => frame,
+                    "returnaddress" => self.lowering.load(ValueType::POINTER, frame, 8, word),
+                    _ => self.binary_with(Op::Add, frame, 8),
+                }
+            }
+            ("clear_cache", _) => self.call_library("__clear_cache", ValueType::CHAIN, arguments),
+            ("eh.typeid.for", _) => {
+                let ir = self.ir;
+                let selector = self.catch_types.get_or_insert_with(|| ir.catch_types()).selector(call.arguments[0]);
+                self.constant(ValueType::I32, selector.into())
+            }
+            _ => return None,
+        })
+    }
+}

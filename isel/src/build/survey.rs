@@ -1,0 +1,140 @@
+//! One pass over a function before its blocks are built: who uses each value, and which values wait for their users.
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use seldag_dag::{Dag, SdValue};
+use seldag_ir::{self as ir, Local, Opcode, Type, Value};
+use seldag_machine::{Slot, Span, VReg};
+
+/// How many deferred values may wait for one another, which bounds the recursion that builds them.
+const DEEPEST_DEFERRAL: u8 = 4;
+
+#[derive(Clone, Copy)]
+pub(super) struct LocalInfo {
+    pub uses: u32,
+    /// The user that stands last in the text.
+    pub last_user: Local,
+    pub feeds_phi: bool,
+    /// Whether it is used as anything but the address of a load or store, or the base of another such address.
+    pub is_needed_whole: bool,
+    /// Whether it is built where it is first used. Its operands stay in reach for that, and it is free to fold.
+    pub is_deferred: bool,
+    pub has_debug_value: bool,
+    deferral_depth: u8,
+    /// Its node, if `epoch` is that of the DAG in hand.
+    pub node: SdValue,
+    pub epoch: u32,
+    /// The first of the registers in which other blocks find it.
+    pub register: PackedOption<VReg>,
+    /// For an `alloca` of fixed place.
+    pub slot: PackedOption<Slot>,
+    /// For a phi: what the block in hand gives it.
+    pub incoming: Value,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockInfo {
+    /// One more than the index of the last entry in `phi_inputs` that comes from this block.
+    last_phi_input: u32,
+    /// What the edges from the IR block with this terminator give to this block's phis.
+    pub arguments: Option<(Local, Span)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(super) locals: Vec<LocalInfo>,
+    pub(super) blocks: Vec<BlockInfo>,
+    /// A phi, a value for it, and the link to the previous entry from the same block.
+    phi_inputs: Vec<(Local, Value, u32)>,
+    pub(super) allocas: Vec<Local>,
+    /// Counts the DAGs of the function.
+    pub(super) epoch: u32,
+}
+
+impl Survey {
+    pub(super) fn compute(&mut self, ir: ir::Function) {
+        let blank = LocalInfo {
+            uses: 0, last_user: Local::new(0), feeds_phi: false, is_needed_whole: false, is_deferred: false, has_debug_value: false,
+            deferral_depth: 0, node: Dag::ENTRY, epoch: 0, register: None.into(), slot: None.into(), incoming: Value::NULL,
+        };
+        self.epoch = 0;
+        self.locals.clear();
+        self.locals.resize(ir.local_count(), blank);
+        self.blocks.clear();
+        self.blocks.resize(ir.block_count(), BlockInfo::default());
+        self.phi_inputs.clear();
+        self.allocas.clear();
+        for &block in ir.cfg.reverse_post_order() {
+            ir.instructions(block).for_each(|local| self.note(ir, local));
+        }
+        let named = ir.debug_records().iter().flat_map(|record| ir.debug_values(record));
+        named.filter_map(|value| value.as_local()).for_each(|local| self.locals[local.index()].has_debug_value = true);
+    }
+
+    #[inline]
+    fn note(&mut self, ir: ir::Function, local: Local) {
+        let operation = ir.operation(local);
+        let address = match operation.opcode {
+            Opcode::Load | Opcode::GetElementPtr => 0,
+            Opcode::Store => 1,
+            _ => usize::MAX,
+        };
+        let mut depth = 0;
+        for (index, operand) in operation.operands.iter().enumerate() {
+            let Some(used) = operand.as_local().map(|used| &mut self.locals[used.index()]) else { continue };
+            used.uses += 1;
+            used.last_user = used.last_user.max(local);
+            used.is_needed_whole |= index != address;
+            used.feeds_phi |= operation.opcode == Opcode::Phi;
+            depth = depth.max(used.deferral_depth);
+        }
+        let is_constant = |operand: &Value| operand.as_local().is_none();
+        let is_deferred = match operation.opcode {
+            Opcode::ICmp | Opcode::FCmp => {
+                [Type::I8, Type::I16, Type::I32, Type::I64, Type::PTR, Type::F32, Type::F64].contains(&ir.type_of(operation.operands[0]))
+            }
+            Opcode::GetElementPtr => operation.operands[1..].iter().all(is_constant),
+            // A step that waits for the last reader of its phi can take the phi's register.
+            Opcode::Add => {
+                let is_phi = |source: Local| ir.instruction(source).opcode == Opcode::Phi;
+                is_constant(&operation.operands[1]) && operation.operands[0].as_local().is_some_and(is_phi)
+            }
+            Opcode::Phi => return ir.incoming(local).for_each(|(value, block)| self.note_phi_input(local, value, block)),
+            Opcode::Alloca => return self.allocas.push(local),
+            _ => false,
+        };
+        if is_deferred || operation.opcode == Opcode::GetElementPtr {
+            let info = &mut self.locals[local.index()];
+            (info.is_deferred, info.deferral_depth) = if depth < DEEPEST_DEFERRAL { (is_deferred, depth + 1) } else { (false, 0) };
+        }
+    }
+
+    fn note_phi_input(&mut self, phi: Local, value: Value, block: ir::Block) {
+        let last = &mut self.blocks[block.index()].last_phi_input;
+        self.phi_inputs.push((phi, value, *last));
+        *last = self.phi_inputs.len() as u32;
+    }
+
+    /// Sets `incoming` for the phis of the successors of `block`.
+    pub(super) fn leave(&mut self, block: ir::Block) {
+        let inputs = inputs_from(&self.phi_inputs, self.blocks[block.index()]);
+        inputs.for_each(|(phi, value)| self.locals[phi.index()].incoming = value);
+    }
+
+    pub(super) fn input_from(&self, phi: Local, block: ir::Block) -> Value {
+        let mut inputs = inputs_from(&self.phi_inputs, self.blocks[block.index()]);
+        inputs.find(|input| input.0 == phi).map_or(phi.into(), |input| input.1)
+    }
+}
+
+fn inputs_from(entries: &[(Local, Value, u32)], block: BlockInfo) -> impl Iterator<Item = (Local, Value)> {
+    let follow = |link: u32| link.checked_sub(1).map(|index| entries[index as usize]);
+    std::iter::successors(follow(block.last_phi_input), move |entry| follow(entry.2)).map(|entry| (entry.0, entry.1))
+}
+
+impl LocalInfo {
+    /// Whether another block may build it again without deep recursion.
+    pub fn is_shallow(&self) -> bool {
+        self.deferral_depth != 0
+    }
+}

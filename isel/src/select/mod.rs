@@ -1,0 +1,209 @@
+//! Selection: covers a DAG with the shapes of `select` rules, and appends their instructions to the machine function.
+//!
+//! One sweep runs from the last node to the first. A node is selected if it is an effect or a later instruction has
+//! asked for it in a register, so whatever folds into all of its users is never selected. Instructions keep the order of
+//! their nodes. A value that needs no instruction becomes an alias, which [`finish`] resolves for the whole function.
+
+mod address;
+mod finish;
+mod recipe;
+
+use crate::lowering::{Lowering, empty};
+use crate::table::{Kind, Matcher};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashMap;
+use seldag_dag::{Op, OpTraits, SdValue};
+use seldag_machine::{Address, Block, Inst, Opcode, Operand, PReg, RegClass, Role, Slot, Span, VReg};
+use smallvec::SmallVec;
+
+/// What selection keeps from block to block.
+#[derive(Default)]
+pub(crate) struct Selection {
+    /// The registers that a selected instruction or an edge reads from another block.
+    pub imported: EntitySet<VReg>,
+    /// For each value of the block, the register in which it is wanted.
+    registers: Vec<PackedOption<VReg>>,
+    /// The floating constants, by their instruction.
+    constants: FxHashMap<(Opcode, RegClass, SmallVec<[Operand; 2]>), VReg>,
+    /// Registers that are another by a different name.
+    aliases: Vec<(VReg, VReg)>,
+    /// Instructions that only clear the bits of a register from the given one up, the last in the program first.
+    extensions: Vec<(Inst, u8)>,
+    /// The blocks, in the order in which they were selected.
+    order: Vec<Block>,
+    finish: finish::Buffers,
+}
+
+/// The selection of one block.
+struct Selector<'a> {
+    lowering: &'a mut Lowering,
+    state: &'a mut Selection,
+    /// The last effect before the node in hand.
+    last_effect: SdValue,
+    /// The node in hand.
+    root: SdValue,
+}
+
+impl Selection {
+    pub fn start_function(&mut self) {
+        self.imported.clear();
+        self.aliases.clear();
+        self.extensions.clear();
+        self.order.clear();
+        empty(&mut self.constants);
+    }
+
+    /// Gives `block` the instructions of the DAG in hand. The error is a node that no rule covers.
+    pub fn select(&mut self, lowering: &mut Lowering, block: Block) -> Result<(), SdValue> {
+        let (start, aliases, extensions) = (lowering.function.insts.len(), self.aliases.len(), self.extensions.len());
+        self.registers.clear();
+        self.registers.resize(lowering.dag.node_count(), None.into());
+        let last_effect = lowering.dag.root();
+        let outcome = Selector { lowering, state: self, last_effect, root: last_effect }.sweep();
+        let insts = &mut lowering.function.insts;
+        if outcome.is_err() {
+            insts.truncate(start);
+            self.aliases.truncate(aliases);
+            self.extensions.truncate(extensions);
+        }
+        insts[start..].reverse();
+        lowering.function.blocks[block].insts = Span::new(start, insts.len());
+        outcome.map(|()| self.order.push(block))
+    }
+}
+
+impl Selector<'_> {
+    /// Appends the block's instructions from the last to the first.
+    fn sweep(&mut self) -> Result<(), SdValue> {
+        let mut is_wanted = false;
+        for value in self.lowering.dag.values().rev() {
+            let head = self.lowering.dag[value].head();
+            is_wanted |= self.state.registers[value.index()].is_some();
+            if head.op == Op::Result || !std::mem::take(&mut is_wanted) && !head.is_effect() {
+                continue;
+            }
+            if value == self.last_effect {
+                self.last_effect = self.lowering.dag.chain(value);
+            }
+            self.root = value;
+            let start = self.lowering.function.insts.len();
+            self.select_root(head.op, head.payload).ok_or(value)?;
+            self.lowering.function.insts[start..].reverse();
+        }
+        Ok(())
+    }
+
+    fn select_root(&mut self, op: Op, payload: u32) -> Option<()> {
+        let root = self.root;
+        match op {
+            Op::CopyToReg => self.export(self.lowering.dag.inputs(root)[0], VReg::from_u32(payload)),
+            Op::CopyFromReg => {}
+            Op::Undef => {
+                let register = self.register(root);
+                let floating = self.floating_constant(Opcode::UNDEFINED, &[Operand::def_of(register)]);
+                self.state.aliases.push((register, floating));
+            }
+            Op::Freeze => {
+                // A copy pins one value: an undefined register could be read as several.
+                let operands = [Operand::def_of(self.register(root)), Operand::use_of(self.input_register(0))];
+                self.emit(Opcode::COPY, &operands);
+            }
+            Op::LifetimeStart | Op::LifetimeEnd => {
+                let slot = Slot::from_u32(self.lowering.dag[self.lowering.dag.inputs(root)[0]].payload);
+                let opcode = if op == Op::LifetimeStart { Opcode::LIFETIME_START } else { Opcode::LIFETIME_END };
+                self.emit(opcode, &[Operand::Mem(Address::new(slot, 0))]);
+            }
+            Op::Arguments => self.emit(Opcode::ENTRY, &[]),
+            Op::LandingPad => self.emit(Opcode::LANDING_PAD, &[]),
+            _ => {
+                let found = self.matcher(true).find(Kind::Select, root)?;
+                self.run(&found)?;
+            }
+        }
+        if matches!(op, Op::Arguments | Op::LandingPad | Op::Call | Op::TailCall | Op::Return) {
+            self.add_call_registers(op, payload as usize);
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn matcher(&self, may_fold: bool) -> Matcher<'_> {
+        let mut matcher = self.lowering.matcher();
+        (matcher.last_effect, matcher.demanded) = (may_fold.then_some(self.last_effect), &self.state.registers);
+        matcher
+    }
+
+    /// Asks for `value` in a register.
+    #[inline]
+    fn register(&mut self, value: SdValue) -> VReg {
+        if let Some(register) = self.state.registers[value.index()].expand() {
+            return register;
+        }
+        let node = &self.lowering.dag[value];
+        let register = if node.op == Op::CopyFromReg {
+            self.state.imported.insert(VReg::from_u32(node.payload));
+            VReg::from_u32(node.payload)
+        } else {
+            self.lowering.new_vreg(node.ty)
+        };
+        self.state.registers[value.index()] = register.into();
+        register
+    }
+
+    fn input_register(&mut self, index: usize) -> VReg {
+        self.register(self.lowering.dag.inputs(self.root)[index])
+    }
+
+    /// Makes `register` hold `value`.
+    fn export(&mut self, value: SdValue, register: VReg) {
+        let wanted = &mut self.state.registers[value.index()];
+        if wanted.is_none() && self.lowering.dag[value].op != Op::CopyFromReg {
+            *wanted = register.into();
+        } else {
+            let source = self.register(value);
+            self.state.aliases.push((register, source));
+        }
+    }
+
+    fn emit(&mut self, opcode: Opcode, operands: &[Operand]) {
+        let inst = self.lowering.function.new_inst(opcode, operands, self.lowering.dag.origin_of(self.root));
+        self.lowering.function.insts.push(inst);
+    }
+
+    /// Gives the newest instruction the registers that the convention fixes.
+    fn add_call_registers(&mut self, op: Op, index: usize) {
+        let call = std::mem::take(&mut self.lowering.calls[index]);
+        let has_callee = matches!(op, Op::Call | Op::TailCall);
+        let own = self.lowering.function.insts.last().map_or(0..0, |inst| inst.operands());
+        if op == Op::TailCall
+            && let Some(Operand::Reg(callee)) = self.lowering.function.operands[own].first_mut()
+        {
+            callee.fixed = call.callee;
+        }
+        let start = self.lowering.function.operands.len();
+        let add = |this: &mut Self, value: SdValue, role: Role, fixed: PReg| {
+            let register = this.register(value);
+            this.lowering.function.operands.push(Operand::fixed(register, role, fixed));
+        };
+        for (number, &fixed) in call.inputs.iter().enumerate() {
+            add(self, self.lowering.dag.inputs(self.root)[number + usize::from(has_callee)], Role::Use, fixed);
+        }
+        for (result, &fixed) in self.lowering.dag.results(self.root).zip(&call.results) {
+            if self.state.registers[result.index()].is_some() {
+                add(self, result, Role::Def, fixed);
+            }
+        }
+        let function = &mut self.lowering.function;
+        function.operands.extend((!call.clobbers.is_empty()).then_some(Operand::Clobbers(call.clobbers)));
+        function.operands.extend((!call.clobbers_upper.is_empty()).then_some(Operand::ClobbersUpper(call.clobbers_upper)));
+        let added = (function.operands.len() - start) as u16;
+        function.insts.last_mut().expect("a call is an instruction").operand_count += added;
+        self.lowering.calls[index] = call;
+    }
+
+    /// Whether the node in hand may be computed anywhere, and any number of times.
+    fn is_pure(&self) -> bool {
+        !self.lowering.dag[self.root].op.is(OpTraits::CHAINED)
+    }
+}

@@ -1,0 +1,244 @@
+//! Emits the instructions of a rule that has matched, folding values into operands where these allow.
+
+use super::Selector;
+use crate::table::{Argument, Found, Kind, Match, Run, Step};
+use cranelift_entity::EntityRef;
+use seldag_dag::{Extension, Field, MemoryFlags, Op, Reach, SdValue};
+use seldag_machine::{Address, AddressPart, Forms, InstInfo, Opcode, Operand, OperandInfo, Reg, RegOperand, Role};
+use seldag_machine::{SlotKind, Symbol, SymbolData, Traits, VReg};
+use smallvec::SmallVec;
+
+/// The size and alignment of the stack slot that rules call `scratch`.
+const SCRATCH: (u64, u32) = (32, 16);
+
+/// A rule that is being emitted.
+struct Recipe<'a> {
+    found: &'a Found,
+    may_fold: bool,
+    /// The register of each temporary. Those that are results have theirs from the start.
+    temporaries: [Option<VReg>; 32],
+    defined: usize,
+}
+
+impl Selector<'_> {
+    /// Emits a `select` rule. It fails if no `flags` rule covers a condition.
+    pub(super) fn run(&mut self, found: &Found) -> Option<()> {
+        let mut recipe = Recipe { found, may_fold: !found.is_shared, temporaries: [None; _], defined: 0 };
+        let results = found.row.results.of(found.tables.arguments);
+        let mut unwanted = None;
+        for (number, result) in results.iter().enumerate() {
+            if let Argument::Temporary(temporary) = *result {
+                let wanted = self.state.registers[self.root.result(number).index()].expand();
+                recipe.temporaries[usize::from(temporary)] = wanted;
+                unwanted = wanted.is_none().then_some(usize::from(temporary));
+            }
+        }
+        let steps = found.row.steps.of(found.tables.steps);
+        for (index, &step) in steps.iter().enumerate() {
+            // The last instruction often only turns the flags into a last result.
+            if index == 0 || index + 1 < steps.len() || unwanted != Some(recipe.defined) {
+                self.instruction(&mut recipe, step)?;
+            }
+        }
+        for (number, &result) in results.iter().enumerate() {
+            if let Some(wanted) = self.state.registers[self.root.result(number).index()].expand() {
+                let given = self.argument_register(&recipe, result).as_virtual().expect("a result is virtual");
+                self.state.aliases.extend((given != wanted).then_some((wanted, given)));
+            }
+        }
+        if let (Op::ZExt, [Step::Inst(..)]) = (self.lowering.dag[self.root].op, steps) {
+            self.note_extension(found);
+        }
+        Some(())
+    }
+
+    /// Remembers an instruction that does nothing but clear upper bits, which may turn out to be clear already.
+    fn note_extension(&mut self, found: &Found) {
+        let source = self.lowering.dag.ty(found.value(1));
+        if source.is_scalar_integer()
+            && self.state.registers[found.value(1).index()].is_some()
+            && found.row.is_covering
+            && let Some(&inst) = self.lowering.function.insts.last()
+        {
+            self.state.extensions.push((inst, source.bits() as u8));
+        }
+    }
+
+    /// Emits the instructions that set the flags for the truth value `value`, and gives the condition under which it holds.
+    fn flags(&mut self, value: SdValue, may_fold: bool) -> Option<u8> {
+        let may_fold = may_fold && (self.lowering.dag.uses(value) == 1 || value == self.root);
+        let found = self.matcher(may_fold).find(Kind::Flags, value).or_else(|| self.test_register(value))?;
+        let may_fold = may_fold && !found.is_shared;
+        let mut recipe = Recipe { found: &found, may_fold, temporaries: [None; _], defined: 0 };
+        found.row.steps.of(found.tables.steps).iter().try_for_each(|&step| self.instruction(&mut recipe, step))?;
+        self.condition(&recipe, found.row.results.of(found.tables.arguments)[0])
+    }
+
+    /// The rule for a truth value in a register, which tables write as that for `(CopyFromReg:i1)`.
+    fn test_register(&self, value: SdValue) -> Option<Found> {
+        (value != self.root).then(|| self.matcher(false).find_as(Kind::Flags, Op::CopyFromReg, value))?
+    }
+
+    fn condition(&mut self, recipe: &Recipe, argument: Argument) -> Option<u8> {
+        match argument {
+            Argument::Condition(condition) => Some(condition),
+            Argument::Value(slot) => self.flags(recipe.found.value(slot), recipe.may_fold),
+            Argument::Shared(slot) => self.flags(recipe.found.value(slot), false),
+            Argument::Inverse(slot) => {
+                let condition = self.flags(recipe.found.value(slot), recipe.may_fold)?;
+                Some(self.lowering.target.invert_condition(condition))
+            }
+            _ => unreachable!("the table compiler checks the forms of arguments"),
+        }
+    }
+
+    fn instruction(&mut self, recipe: &mut Recipe, step: Step) -> Option<()> {
+        let Step::Inst(first, overloads, arguments) = step else { unreachable!("only rewrites make nodes") };
+        let (rows, features) = (self.lowering.instructions, self.lowering.features);
+        let is_usable = |&opcode: &u16| features.contains(rows[usize::from(opcode)].features);
+        let opcode = Opcode((first.0 + 1..first.0 + u16::from(overloads)).rfind(is_usable).unwrap_or(first.0));
+        let info = &rows[usize::from(opcode.0)];
+        let mut arguments = arguments.of(recipe.found.tables.arguments);
+        let mut has_memory = arguments.iter().any(|it| matches!(it, Argument::Address(..) | Argument::Parts(_)));
+        let exchanged: SmallVec<[Argument; 4]>;
+        if info.traits.contains(Traits::COMMUTES) && !has_memory && self.should_exchange(recipe, info, arguments) {
+            exchanged = [arguments[1], arguments[0]].into_iter().chain(arguments[2..].iter().copied()).collect();
+            arguments = &exchanged;
+        }
+        let (mut operands, mut arguments) = (SmallVec::<[Operand; 6]>::new(), arguments.iter());
+        let first_definition = recipe.defined;
+        for slot in info.operands {
+            let operand = match slot.role {
+                Role::Use => self.operand(recipe, *arguments.next()?, slot, !has_memory)?,
+                _ => register_operand(self.define(recipe, slot).into(), slot),
+            };
+            has_memory |= matches!(operand, Operand::Mem(_));
+            operands.push(operand);
+        }
+        match info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&operands) {
+            true => recipe.temporaries[first_definition] = Some(self.floating_constant(opcode, &operands)),
+            false => self.emit(opcode, &operands),
+        }
+        Some(())
+    }
+
+    /// Whether only the first of two exchangeable arguments could fold, and only the second operand takes memory.
+    fn should_exchange(&self, recipe: &Recipe, info: &InstInfo, arguments: &[Argument]) -> bool {
+        let &[Argument::Value(a), Argument::Value(b), ..] = arguments else { return false };
+        let (a, b) = (recipe.found.value(a), recipe.found.value(b));
+        let folds = |value| info.operands.iter().filter(|it| it.role == Role::Use).nth(1).is_some_and(|slot| self.folds(value, slot));
+        recipe.may_fold && self.lowering.dag[a].op == Op::Load && self.lowering.dag[b].op != Op::Constant && folds(a) && !folds(b)
+    }
+
+    fn define(&mut self, recipe: &mut Recipe, slot: &OperandInfo) -> VReg {
+        let (function, size) = (&mut self.lowering.function, slot.size.next_power_of_two());
+        let register = *recipe.temporaries[recipe.defined].get_or_insert_with(|| function.new_vreg(slot.class, size));
+        function.vregs[register].size = function.vregs[register].size.max(size);
+        recipe.defined += 1;
+        register
+    }
+
+    /// The function's one register for what this instruction gives. Its first operand is its definition.
+    pub(super) fn floating_constant(&mut self, opcode: Opcode, operands: &[Operand]) -> VReg {
+        let (function, origin) = (&mut self.lowering.function, self.lowering.dag.origin_of(self.root));
+        let Operand::Reg(definition) = operands[0] else { unreachable!("a constant defines a register") };
+        let data = function.vregs[definition.reg.as_virtual().expect("a definition is virtual")];
+        let register = *self.state.constants.entry((opcode, data.class, operands[1..].into())).or_insert_with(|| {
+            let register = function.new_vreg(data.class, data.size);
+            let inst = function.new_inst(opcode, operands, origin);
+            function.operands[inst.operands().start] = Operand::Reg(RegOperand { reg: register.into(), ..definition });
+            function.vregs[register].constant = Some(inst);
+            register
+        });
+        function.vregs[register].size = function.vregs[register].size.max(data.size);
+        register
+    }
+
+    #[inline]
+    fn operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> Option<Operand> {
+        let found = recipe.found;
+        Some(match argument {
+            _ if slot.forms == Forms::COND => Operand::Cond(self.condition(recipe, argument)?),
+            Argument::Value(index) | Argument::Shared(index) if slot.forms != Forms::REG => {
+                let may_fold = recipe.may_fold && may_be_memory && matches!(argument, Argument::Value(_));
+                self.folded(found.value(index), slot, may_fold)
+            }
+            Argument::Number(number) => Operand::Imm(found.number(&self.lowering.dag, number)),
+            Argument::Taken => Operand::Successor(0),
+            Argument::Runtime(name) => {
+                Operand::Symbol(self.lowering.symbol(SymbolData::Runtime(found.tables.strings[usize::from(name)])), 0)
+            }
+            Argument::Address(address, access) => Operand::Mem(self.address(found.value(address), found.value(access), slot)),
+            Argument::Parts(parts) => Operand::Mem(self.address_from_parts(recipe, parts)),
+            _ => register_operand(self.argument_register(recipe, argument), slot),
+        })
+    }
+
+    /// `value` in the richest form that the operand takes.
+    #[inline]
+    fn folded(&mut self, value: SdValue, slot: &OperandInfo, may_fold: bool) -> Operand {
+        let node = self.lowering.dag[value];
+        match node.op {
+            Op::Constant if slot.forms.contains(Forms::IMM) && (slot.fits)(node.immediate()) => Operand::Imm(node.immediate()),
+            Op::Global if slot.forms == Forms::SYMBOL || slot.forms.contains(Forms::SYMBOL) && node.data().reach() <= Reach::Table => {
+                Operand::Symbol(Symbol::from_u32(node.payload), node.immediate())
+            }
+            Op::Load if may_fold && self.folds(value, slot) => Operand::Mem(self.address(self.lowering.dag.inputs(value)[0], value, slot)),
+            _ => register_operand(self.register(value).into(), slot),
+        }
+    }
+
+    /// Whether `value` is a plain load that the operand can do.
+    fn folds(&self, value: SdValue, slot: &OperandInfo) -> bool {
+        let head = self.lowering.dag[value].head();
+        head.op == Op::Load
+            && slot.forms.contains(Forms::MEM)
+            && head.ty.bytes() >= slot.size.into()
+            && head.data.extension() == Extension::None
+            && head.data.get(Field::INDEXED) == 0
+            && !head.data.memory().intersects(MemoryFlags::VOLATILE | MemoryFlags::NONTEMPORAL)
+            && (!slot.forms.contains(Forms::ALIGNED) || head.memory().align() >= slot.size.into())
+            && self.matcher(true).can_move(value)
+    }
+
+    #[inline]
+    fn argument_register(&mut self, recipe: &Recipe, argument: Argument) -> Reg {
+        match argument {
+            Argument::Value(slot) | Argument::Shared(slot) | Argument::Register(slot) => self.register(recipe.found.value(slot)).into(),
+            Argument::Temporary(number) => recipe.temporaries[usize::from(number)].expect("steps are in order").into(),
+            Argument::Physical(register) => register.into(),
+            _ => unreachable!("the table compiler checks the forms of arguments"),
+        }
+    }
+
+    fn address_from_parts(&mut self, recipe: &Recipe, parts: Run) -> Address {
+        let found = recipe.found;
+        let parts = parts.of(found.tables.arguments);
+        let [base, index] = [parts[0], parts[1]].map(|part| match part {
+            Argument::None => AddressPart::NONE,
+            Argument::Scratch => self.lowering.special_slot(SlotKind::Local, SCRATCH.0, SCRATCH.1).into(),
+            Argument::Symbol(slot) => Symbol::from_u32(self.lowering.dag[found.value(slot)].payload).into(),
+            Argument::Pool(code) => {
+                let bytes = (found.tables.bytes)(code, &Match { dag: &self.lowering.dag, slots: &found.slots }, 0);
+                self.lowering.symbol(SymbolData::Constant(bytes)).into()
+            }
+            _ => self.argument_register(recipe, part).into(),
+        });
+        let [shift, offset, mode] = [parts[2], parts[3], parts[4]].map(|part| match part {
+            Argument::Number(number) => found.number(&self.lowering.dag, number),
+            _ => unreachable!("the table compiler checks the forms of arguments"),
+        });
+        Address { base, index, offset: offset as i32, shift: shift as u8, mode: mode as u8 }
+    }
+}
+
+#[inline]
+fn register_operand(reg: Reg, slot: &OperandInfo) -> Operand {
+    Operand::Reg(RegOperand { reg, role: slot.role, fixed: slot.fixed, tied: slot.tied })
+}
+
+fn reads_register(operands: &[Operand]) -> bool {
+    let mut reads = false;
+    operands.iter().copied().for_each(|mut operand| operand.for_each_reg(|_, role| reads |= role == Role::Use));
+    reads
+}

@@ -1,0 +1,7 @@
+//! The compiled rules that all targets share, and what their code names.
+#![allow(unused, clippy::all, reason = "generated code")]
+
+use super::division::*;
+use super::prelude::*;
+
+include!(concat!(env!("OUT_DIR"), "/common.rs"));

@@ -1,0 +1,67 @@
+//! What selection needs to know of an architecture beyond its tables.
+
+use crate::Convention;
+use crate::table::Tables;
+use seldag_dag::Extension;
+use seldag_ir::CallingConvention;
+use seldag_machine::Features;
+
+/// An architecture.
+pub trait Target: seldag_machine::Target {
+    /// Its compiled tables.
+    fn tables(&self) -> &'static Tables;
+
+    /// How functions of a calling convention are called, if the target has it.
+    fn convention(&self, convention: CallingConvention) -> Option<&'static Convention>;
+
+    /// The `mode` of an address of this form, if an instruction can take it. A lone base register or stack slot must do
+    /// in address space 0, and so must a stack slot with an offset in the ordinary family.
+    fn address_mode(&self, form: &AddressForm) -> Option<u8>;
+
+    /// The address space and address of the stack protector's guard, unless it is the variable `__stack_chk_guard`.
+    fn stack_guard(&self) -> Option<(u16, i64)> {
+        None
+    }
+
+    /// The entries of `target-features` that would change the code and cannot be honoured. A final `*` matches any rest.
+    fn refused_features(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The features of the CPU with this name.
+    fn cpu(&self, name: &str) -> Option<Features> {
+        self.tables().cpus.iter().find(|cpu| cpu.0 == name).map(|cpu| cpu.1)
+    }
+}
+
+/// The form of an address, `base + (index << shift) + offset`, and of the access that uses it.
+#[derive(Clone, Copy, Debug)]
+pub struct AddressForm {
+    /// What the base is.
+    pub base: AddressBase,
+    /// If there is an index register: how its low 32 bits are widened, or `Extension::None` if all 64 count.
+    pub index: Option<Extension>,
+    /// How far left the index is shifted.
+    pub shift: u8,
+    /// The constant part.
+    pub offset: i32,
+    /// The bytes that the operand touches.
+    pub size: u8,
+    /// The operand's family of addressing modes.
+    pub family: u8,
+    /// The address space.
+    pub space: u16,
+}
+
+/// What an address starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressBase {
+    /// Zero.
+    None,
+    /// A register.
+    Register,
+    /// A stack slot.
+    Slot,
+    /// A symbol of this linked object.
+    Symbol,
+}
