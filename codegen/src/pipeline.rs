@@ -1,9 +1,10 @@
 //! The stages that one function goes through.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use seldag_ir::{self as ir, BodyReader, Error, GlobalId, Local, Module, Result};
-use seldag_isel::{self as isel, Selector};
+use seldag_isel::{self as isel, Observer, Selector};
 use seldag_machine::{self as machine, Backend, Dump};
 
 use crate::image::{FunctionCode, LineReader};
@@ -24,7 +25,6 @@ pub struct Pipeline<'a> {
     options: &'a Options,
     reader: BodyReader<'a>,
     selector: Selector,
-    function: machine::Function,
     backend: Backend,
     lines: LineReader,
     pub stopwatch: Stopwatch,
@@ -37,8 +37,7 @@ impl<'a> Pipeline<'a> {
             emit,
             options,
             reader: BodyReader::new(module),
-            selector: Selector::default(),
-            function: machine::Function::default(),
+            selector: Selector::new(machine.target, machine.features),
             backend: Backend::default(),
             lines: LineReader::default(),
             stopwatch: Stopwatch::start(options.measure_time),
@@ -47,7 +46,7 @@ impl<'a> Pipeline<'a> {
 
     /// Takes a function as far as was asked.
     pub fn run(&mut self, id: GlobalId) -> Result<Product> {
-        let (target, emit, function) = (self.machine.target, self.emit, &mut self.function);
+        let (target, emit) = (self.machine.target, self.emit);
 
         let body = self.reader.read(id)?;
         self.stopwatch.timings.instructions += body.local_count() - body.arguments().len();
@@ -56,14 +55,14 @@ impl<'a> Pipeline<'a> {
             return Ok(Product::Dump(String::new()));
         }
 
-        let mut dags = DagDump::new(emit);
-        let options = isel::Options { features: self.machine.features };
-        self.selector.select(target, &body, &options, function, &mut dags)?;
+        let mut dags = DagDump::of(emit);
+        let function = self.selector.select(body, dags.as_mut().map(|dags| dags as &mut dyn Observer))?;
         self.stopwatch.lap(Stage::Select);
-        match emit {
-            Emit::Dag | Emit::Combined | Emit::Legal => return Ok(titled(&body, dags.text)),
-            Emit::Isel => return Ok(dump(&body, function, target)),
-            _ => {}
+        if let Some(dags) = dags {
+            return Ok(titled(&body, dags.blocks.into_values().collect::<String>()));
+        }
+        if emit == Emit::Isel {
+            return Ok(dump(&body, function, target));
         }
 
         let options = machine::Options {
@@ -86,13 +85,29 @@ impl<'a> Pipeline<'a> {
 
 /// Gathers the DAGs of one stage.
 struct DagDump {
-    emit: Emit,
-    text: String,
+    stage: isel::Stage,
+    blocks: BTreeMap<machine::Block, String>,
 }
 
 impl DagDump {
-    fn new(emit: Emit) -> Self {
-        Self { emit, text: String::new() }
+    fn of(emit: Emit) -> Option<Self> {
+        let stage = match emit {
+            Emit::Dag => isel::Stage::Built,
+            Emit::Combined => isel::Stage::Combined,
+            Emit::Legal => isel::Stage::Legal,
+            _ => return None,
+        };
+        Some(Self { stage, blocks: BTreeMap::new() })
+    }
+}
+
+impl Observer for DagDump {
+    fn dag(&mut self, stage: isel::Stage, view: &isel::View<'_>) {
+        if stage == self.stage {
+            let mut text = format!("{}:\n", view.block());
+            view.dag().print(view, &mut text).expect("a string takes any text");
+            self.blocks.insert(view.block(), text);
+        }
     }
 }
 

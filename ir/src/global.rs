@@ -333,4 +333,20 @@ impl Global {
     pub fn intrinsic_name(&self) -> Option<&str> {
         self.as_function().and(self.name.strip_prefix("llvm."))
     }
+
+    /// The same without the suffixes that spell types.
+    #[inline]
+    pub fn intrinsic_stem(&self) -> Option<&str> {
+        let name = self.intrinsic_name()?;
+        let suffix = name.match_indices('.').map(|(dot, _)| dot).find(|dot| is_type_suffix(&name[dot + 1..]));
+        Some(&name[..suffix.unwrap_or(name.len())])
+    }
+}
+
+/// Whether the rest of an intrinsic's name starts with a type, as `i32`, `p0` and `v4f32` do.
+fn is_type_suffix(part: &str) -> bool {
+    let rest = part.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
+    let letters = &part[..part.len() - rest.len()];
+    matches!(letters, "i" | "f" | "p" | "v" | "a" | "bf" | "ppcf")
+        && rest.starts_with(|digit: char| digit.is_ascii_digit())
 }

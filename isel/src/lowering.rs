@@ -108,7 +108,11 @@ impl Lowering {
     }
 
     pub fn symbol_address(&mut self, data: SymbolData, reach: Reach) -> SdValue {
-        let head = Head::new(Op::Global, ValueType::POINTER).with_data(SubclassData::NONE.with_reach(reach));
+        self.aligned_symbol_address(data, reach, 1)
+    }
+
+    pub fn aligned_symbol_address(&mut self, data: SymbolData, reach: Reach, align: u64) -> SdValue {
+        let head = Head::new(Op::Global, ValueType::POINTER).with_data(SubclassData::NONE.with_reach(reach).with_symbol_align(align));
         let symbol = self.symbol(data);
         self.dag.leaf(head.with_payload(symbol.as_u32()), 0)
     }

@@ -160,9 +160,7 @@ impl Dump<'_> {
                 bytes.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))
             }
             SymbolData::JumpTable(index) => write!(f, "table{index}"),
-            SymbolData::BlockAddress { function, block } => {
-                write!(f, "blockaddress({}, {block})", (self.global_name)(*function))
-            }
+            SymbolData::BlockAddress(number) => write!(f, "blockaddress{number}"),
         }
     }
 }

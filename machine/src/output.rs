@@ -16,13 +16,8 @@ pub enum SymbolData {
     Constant(SmallVec<[u8; 16]>),
     /// The function's jump table with this index.
     JumpTable(u32),
-    /// A block whose address is taken.
-    BlockAddress {
-        /// The index of the global that is its function.
-        function: u32,
-        /// Its number among the IR blocks of that function.
-        block: u32,
-    },
+    /// The block whose address has this number in the module.
+    BlockAddress(u32),
 }
 
 /// A place in a function's code. In machine code it is an offset in bytes. In assembly text it is the number of a local
@@ -116,7 +111,7 @@ pub struct CompiledFunction {
     pub symbols: PrimaryMap<Symbol, SymbolData>,
     /// The targets of each jump table. In memory an entry is 32 bits: the target's address less that of the table.
     pub jump_tables: Vec<Vec<CodePlace>>,
-    /// Where each block is whose address is taken, by its number among the IR blocks.
+    /// Where each block is whose address is taken, by the number of that address.
     pub block_addresses: Vec<(u32, CodePlace)>,
     /// The calls that have a landing pad, in code order.
     pub call_sites: Vec<CallSite>,

@@ -2,3 +2,14 @@
 
 pub mod aarch64;
 pub mod x86_64;
+
+use seldag_isel::Target;
+use target_lexicon::{Aarch64Architecture, Architecture};
+
+/// The target for an architecture, if there is one.
+pub fn find(architecture: Architecture) -> Option<&'static dyn Target> {
+    match architecture {
+        Architecture::X86_64 => Some(&x86_64::X86_64),
+        _ => None,
+    }
+}

@@ -1,7 +1,6 @@
 //! Compiled functions, with the constants and jump tables that they bring.
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
 use seldag_ir::{self as ir, AttributeFlags, BlockAddressId, GlobalId, Metadata, Result};
 use seldag_machine::{CodePlace, CompiledFunction, SymbolData};
 
@@ -13,17 +12,15 @@ use super::{Builder, Content, Data, Definition, Function, Line, LineReader, Piec
 pub struct FunctionCode {
     id: GlobalId,
     code: CompiledFunction,
-    taken_blocks: Vec<(BlockAddressId, ir::Block)>,
     handlers: Option<Handlers>,
     lines: Vec<Option<Line<Metadata>>>,
 }
 
 impl FunctionCode {
-    /// Joins `code` with what its function's body says of exceptions, lines and block addresses.
+    /// Joins `code` with what its function's body says of exceptions and lines.
     pub fn new(function: &ir::Function<'_>, code: CompiledFunction, lines: &mut LineReader) -> Result<Self> {
         Ok(Self {
             id: function.id,
-            taken_blocks: function.taken_blocks().to_vec(),
             handlers: Handlers::read(function, &code)?,
             lines: lines.read(function, &code),
             code,
@@ -31,30 +28,14 @@ impl FunctionCode {
     }
 }
 
-/// The symbol of each block whose address is taken, by its function and its number there.
-pub(super) type BlockSymbols = FxHashMap<(u32, u32), BlockAddressId>;
-
-/// Gathers the block addresses of all functions, because one may name those of a later one.
-pub(super) fn block_symbols(functions: &[FunctionCode]) -> BlockSymbols {
-    let entries = functions.iter().flat_map(|function| {
-        function.taken_blocks.iter().map(|&(address, block)| ((function.id.as_u32(), block.as_u32()), address))
-    });
-    entries.collect()
-}
-
 impl Builder<'_> {
-    pub(super) fn add_function(&mut self, function: FunctionCode, blocks: &BlockSymbols) -> Result<()> {
-        let FunctionCode { id, code, handlers, lines, .. } = function;
+    pub(super) fn add_function(&mut self, function: FunctionCode) -> Result<()> {
+        let FunctionCode { id, code, handlers, lines } = function;
         let module = self.image.module;
         let header = module[id].as_function().expect("only functions are compiled");
-        if header.prefix.is_some() || header.prologue.is_some() {
-            return Err(module.error(id, "`prefix` and `prologue` data are not supported"));
-        }
-        for &(block, place) in &code.block_addresses {
-            if let Some(&address) = blocks.get(&(id.as_u32(), block)) {
-                let symbol = self.block_address(address);
-                self.image.symbols[symbol].definition = Definition::Alias(Point::Code(id.into(), place), 0);
-            }
+        for &(address, place) in &code.block_addresses {
+            let symbol = self.block_address(BlockAddressId::from_u32(address));
+            self.image.symbols[symbol].definition = Definition::Alias(Point::Code(id.into(), place), 0);
         }
         let mut targets = PrimaryMap::with_capacity(code.symbols.len());
         for symbol in code.symbols.values() {
@@ -63,10 +44,7 @@ impl Builder<'_> {
                 SymbolData::Runtime(name) => Point::Symbol(self.use_runtime(name)),
                 SymbolData::Constant(ref bytes) => Point::Symbol(self.constant(bytes)),
                 SymbolData::JumpTable(table) => Point::Symbol(self.jump_table(id, &code.jump_tables[table as usize])?),
-                SymbolData::BlockAddress { function, block } => match blocks.get(&(function, block)) {
-                    Some(&address) => self.use_symbol(ir::Symbol::Block(address)),
-                    None => return Err(module.error(id, "this function uses the address of a block that has no code")),
-                },
+                SymbolData::BlockAddress(address) => self.use_symbol(ir::Symbol::Block(BlockAddressId::from_u32(address))),
             });
         }
         let attributes = &module[header.attributes];

@@ -213,8 +213,7 @@ impl<'a> Builder<'a> {
         };
         builder.declare_globals()?;
         builder.retain_used();
-        let blocks = functions::block_symbols(&functions);
-        functions.into_iter().try_for_each(|function| builder.add_function(function, &blocks))?;
+        functions.into_iter().try_for_each(|function| builder.add_function(function))?;
         Ok(builder)
     }
 }

@@ -91,14 +91,6 @@ fn signature(name: &str) -> Option<&'static str> {
     })
 }
 
-/// Whether a part of an intrinsic's name spells a type, as `i32`, `p0` and `v4f32` do.
-fn is_type_suffix(part: &str) -> bool {
-    let rest = part.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
-    let letters = &part[..part.len() - rest.len()];
-    matches!(letters, "i" | "f" | "p" | "v" | "a" | "bf" | "ppcf")
-        && rest.starts_with(|digit: char| digit.is_ascii_digit())
-}
-
 /// The signature of each intrinsic that has been called, empty if it has none here.
 #[derive(Default)]
 pub(super) struct Intrinsics(SecondaryMap<GlobalId, Option<&'static str>>);
@@ -114,10 +106,7 @@ impl Intrinsics {
     ) -> Result<bool, &'static str> {
         let global = &function.module[callee];
         let Some(name) = global.intrinsic_name() else { return Ok(false) };
-        let forms = *self.0[callee].get_or_insert_with(|| {
-            let parts: Vec<_> = name.split('.').take_while(|part| !is_type_suffix(part)).collect();
-            signature(&parts.join(".")).unwrap_or_default()
-        });
+        let forms = *self.0[callee].get_or_insert_with(|| global.intrinsic_stem().and_then(signature).unwrap_or_default());
         if let Some(declared) = function.module.types().signature(global.value_type)
             && global.as_function().is_some_and(|header| !header.is_implicit)
         {

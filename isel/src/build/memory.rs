@@ -4,7 +4,7 @@ use super::{Builder, NOTHING};
 use crate::legalize::narrowed;
 use crate::{AddressBase, AddressForm};
 use cranelift_entity::EntityRef;
-use seldag_dag::{Extension, Head, MemoryFlags, MemoryInfo, NodeMaker, Op, Ordering, Scope, SdValue, SubclassData, ValueType};
+use seldag_dag::{Extension, Head, MemoryFlags, MemoryInfo, Op, Ordering, Scope, SdValue, SubclassData, ValueType};
 use seldag_ir::{self as ir, Flags, Local, Opcode, Operation, Type, TypeKind, Value};
 
 const MEMORY_FLAGS: [(Flags, MemoryFlags); 4] = [

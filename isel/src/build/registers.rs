@@ -3,7 +3,7 @@
 use super::{Builder, machine_block};
 use crate::types::Values;
 use cranelift_entity::EntityRef;
-use seldag_dag::{Head, NodeMaker, Op, SdValue, ValueType};
+use seldag_dag::{Head, Op, SdValue, ValueType};
 use seldag_ir::{self as ir, Local, Opcode, Type, Value};
 use seldag_machine::{Block, Edge, EdgeKind, Span, VReg};
 use std::ops::Range;

@@ -208,10 +208,7 @@ impl<'a> Builder<'a> {
                 self.make(Head::new(Op::BuildVector, ty), &lanes)
             }
             Constant::LocalEquivalent(global) => self.global_address(global),
-            Constant::BlockAddress(address) => {
-                let function = self.ir.module[address].function.as_u32();
-                self.symbol_address(SymbolData::BlockAddress { function, block: address.as_u32() }, Reach::Local)
-            }
+            Constant::BlockAddress(address) => self.symbol_address(SymbolData::BlockAddress(address.as_u32()), Reach::Local),
             Constant::Expression(operation) => self.operation(operation),
             Constant::InlineAsm(_) | Constant::Metadata(_) => self.assemble(Type::METADATA, &mut |this, ty| this.undef(ty)),
         }
@@ -231,6 +228,9 @@ impl<'a> Builder<'a> {
                 _ => Reach::Dynamic,
             },
         };
-        self.symbol_address(SymbolData::Global(id.as_u32()), reach)
+        let is_laid_out_here = global.is_emitted() && !global.linkage.is_weak();
+        let natural = || is_laid_out_here.then(|| module.types().align(global.value_type));
+        let align = global.as_variable().and_then(|_| global.align.or_else(natural)).map_or(1, |align| align.bytes());
+        self.aligned_symbol_address(SymbolData::Global(id.as_u32()), reach, align)
     }
 }

@@ -30,7 +30,7 @@ impl Selector<'_> {
             if let Argument::Temporary(temporary) = *result {
                 let wanted = self.state.registers[self.root.result(number).index()].expand();
                 recipe.temporaries[usize::from(temporary)] = wanted;
-                unwanted = wanted.is_none().then_some(usize::from(temporary));
+                unwanted = (number > 0 && wanted.is_none()).then_some(usize::from(temporary));
             }
         }
         let steps = found.row.steps.of(found.tables.steps);
@@ -86,7 +86,7 @@ impl Selector<'_> {
             Argument::Shared(slot) => self.flags(recipe.found.value(slot), false),
             Argument::Inverse(slot) => {
                 let condition = self.flags(recipe.found.value(slot), recipe.may_fold)?;
-                Some(self.lowering.target.invert_condition(condition))
+                Some(self.lowering.target.inverse_conditions()[usize::from(condition)])
             }
             _ => unreachable!("the table compiler checks the forms of arguments"),
         }

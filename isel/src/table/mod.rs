@@ -215,7 +215,7 @@ pub enum TypeChange {
 /// An argument of a step, or a result of a rule.
 #[derive(Clone, Copy, Debug)]
 pub enum Argument {
-    /// An absent part of an address.
+    /// An absent part of an address, or no result.
     None,
     /// The value in a slot, as an immediate, a symbol, a condition or a folded load where the operand allows.
     Value(u8),

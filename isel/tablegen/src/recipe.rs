@@ -191,6 +191,7 @@ impl<'r> Recipe<'r, '_, '_> {
                 cursor.expect("!")?;
                 Argument::new(format!("Inverse({})", self.slot(cursor)?), Forms::COND)
             }
+            _ if cursor.eat("nothing") => Argument::new("None".into(), Forms::empty()),
             _ if cursor.eat("taken") => Argument::new("Taken".into(), Forms::BLOCK),
             _ => self.named(cursor)?,
         })

@@ -6,6 +6,7 @@ mod inline_assembly;
 mod machine;
 mod peephole;
 mod printer;
+mod selection;
 pub mod tables;
 mod upper_halves;
 mod vectors;

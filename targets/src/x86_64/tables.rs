@@ -29,3 +29,17 @@ fn is_byte(value: i64) -> bool {
 fn storing(load: u32) -> u32 {
     if load & 0xff == 0x6f { load + 0x10 } else { load + 1 }
 }
+
+/// For 3, 5 or 9 times a power of two: the shift with which `lea` gives the odd factor.
+fn scaled_lea(factor: i64) -> Option<usize> {
+    [3, 5, 9].iter().position(|&odd| factor > 0 && factor >> factor.trailing_zeros() == odd).map(|index| index + 1)
+}
+
+/// A register's worth of floats of `size` bytes, with only their signs set.
+fn sign_mask(size: usize) -> Bytes {
+    (1..=16).map(|position| if position % size == 0 { 0x80 } else { 0 }).collect()
+}
+
+fn magnitude_mask(size: usize) -> Bytes {
+    sign_mask(size).into_iter().map(|byte| !byte).collect()
+}
