@@ -17,7 +17,9 @@ impl Lowering {
             let matcher = self.matcher();
             let is_candidate = |&value: &SdValue| self.dag.is_live(value) && !self.dag[value].op.is(OpTraits::LEAF);
             let mut candidates = self.dag.values().filter(is_candidate);
-            let Some(first) = candidates.find(|&value| matcher.find_rewrite(Kind::Combine, value).is_some()) else { return };
+            let Some(first) = candidates.find(|&value| matcher.find_rewrite(Kind::Combine, value).is_some()) else {
+                return;
+            };
             self.copy_dag(|this, value| {
                 let matcher = Matcher::new(&this.previous, this.tables, this.instructions, this.features);
                 let found = (value >= first).then(|| matcher.find_rewrite(Kind::Combine, value))??;

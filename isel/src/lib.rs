@@ -42,16 +42,21 @@ impl Selector {
     /// The machine IR of `function`, which lasts until the next call.
     pub fn select(&mut self, function: ir::Function, observer: Option<&mut dyn Observer>) -> ir::Result<&mut Function> {
         let Self { lowering, selection, survey, .. } = self;
-        let own = self.features.features(lowering.target, self.base_features, &function.module[function.header.attributes]);
+        let own =
+            self.features.features(lowering.target, self.base_features, &function.module[function.header.attributes]);
         if let Some(change) = &own.refused {
-            return Err(function.module.error(function.id, format!("the target feature `{}` is not supported", change.escape_debug())));
+            return Err(function
+                .module
+                .error(function.id, format!("the target feature `{}` is not supported", change.escape_debug())));
         }
         lowering.start_function(own.features);
         lowering.has_wider_vectors = own.has_wider_vectors;
         selection.start_function();
         build::build(function, lowering, selection, survey, observer.map(|observer| observer as &mut dyn Observer));
         match lowering.refusal.take() {
-            Some((origin, message)) if origin as usize >= function.local_count() => Err(function.module.error(function.id, message)),
+            Some((origin, message)) if origin as usize >= function.local_count() => {
+                Err(function.module.error(function.id, message))
+            }
             Some((origin, message)) => Err(function.error(Local::from_u32(origin), message)),
             None => {
                 selection.finish(&mut lowering.function, lowering.instructions);

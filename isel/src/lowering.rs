@@ -1,9 +1,9 @@
 //! What all stages share while one function is selected: the DAG in hand, and the machine function that grows.
 
+use crate::Target;
 use crate::call::CallRegisters;
 use crate::table::{Matcher, Tables};
 use crate::types::{LegalTypes, register_for};
-use crate::Target;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use seldag_dag::{Dag, Head, NodeMaker, Op, Reach, SdValue, SubclassData, ValueType};
@@ -56,8 +56,24 @@ impl Lowering {
         let (has_wider_vectors, depth, refusal, symbols, global_symbols, special_slots) = Default::default();
         let (tables, instructions, is_legalizing) = (target.tables(), target.instructions(), false);
         Self {
-            target, tables, instructions, features, has_wider_vectors, legal, function, dag, previous, copies, settled, is_legalizing, depth, calls,
-            refusal, symbols, global_symbols, special_slots,
+            target,
+            tables,
+            instructions,
+            features,
+            has_wider_vectors,
+            legal,
+            function,
+            dag,
+            previous,
+            copies,
+            settled,
+            is_legalizing,
+            depth,
+            calls,
+            refusal,
+            symbols,
+            global_symbols,
+            special_slots,
         }
     }
 
@@ -112,7 +128,8 @@ impl Lowering {
     }
 
     pub fn aligned_symbol_address(&mut self, data: SymbolData, reach: Reach, align: u64) -> SdValue {
-        let head = Head::new(Op::Global, ValueType::POINTER).with_data(SubclassData::NONE.with_reach(reach).with_symbol_align(align));
+        let head = Head::new(Op::Global, ValueType::POINTER)
+            .with_data(SubclassData::NONE.with_reach(reach).with_symbol_align(align));
         let symbol = self.symbol(data);
         self.dag.leaf(head.with_payload(symbol.as_u32()), 0)
     }

@@ -57,7 +57,9 @@ impl Names for View<'_> {
     }
 
     fn variable(&self, origin: u32) -> Option<String> {
-        let names = |record: &&ir::DebugRecord| self.ir.debug_values(record).iter().any(|it| it.as_local().is_some_and(|it| it.as_u32() == origin));
+        let names = |record: &&ir::DebugRecord| {
+            self.ir.debug_values(record).iter().any(|it| it.as_local().is_some_and(|it| it.as_u32() == origin))
+        };
         self.ir.module.debug_name(self.ir.debug_records().iter().find(names)?.variable)
     }
 }

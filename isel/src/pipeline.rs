@@ -7,8 +7,15 @@ use seldag_ir as ir;
 use seldag_machine::Block;
 
 /// Takes the DAG in hand to the instructions of `block`. Most DAGs are legal as they are, so selection is tried first.
-pub(crate) fn run(lowering: &mut Lowering, selection: &mut Selection, block: Block, ir: ir::Function, mut observer: Option<&mut dyn Observer>) {
-    let mut show = |stage, lowering: &Lowering| observer.iter_mut().for_each(|it| it.dag(stage, &View { lowering, ir, block }));
+pub(crate) fn run(
+    lowering: &mut Lowering,
+    selection: &mut Selection,
+    block: Block,
+    ir: ir::Function,
+    mut observer: Option<&mut dyn Observer>,
+) {
+    let mut show =
+        |stage, lowering: &Lowering| observer.iter_mut().for_each(|it| it.dag(stage, &View { lowering, ir, block }));
     lowering.dag.count_uses();
     show(Stage::Built, lowering);
     lowering.combine();

@@ -112,7 +112,8 @@ impl Rewrite<'_> {
                 return self.temporaries.push(self.lowering.constant(ty, number));
             }
             Step::Call(name, ty, inputs) => {
-                let (name, ty, inputs) = (self.found.tables.strings[usize::from(name)], self.ty(ty), self.values(inputs));
+                let (name, ty, inputs) =
+                    (self.found.tables.strings[usize::from(name)], self.ty(ty), self.values(inputs));
                 return self.temporaries.push(self.lowering.call_library(name, ty, &inputs));
             }
             Step::Node(Op::Shuffle, _, source, ty, inputs) => {
@@ -125,7 +126,9 @@ impl Rewrite<'_> {
                 let data = SubclassData::from_bits(data).expect("qualifiers name fields");
                 (Head { op, ty: self.ty(ty), data, payload: self.found.number(self.matched(), payload) as u32 }, inputs)
             }
-            Step::Like(op, slot, ty, inputs) => (Head { op, ty: self.ty(ty), ..self.matched()[self.found.value(slot)].head() }, inputs),
+            Step::Like(op, slot, ty, inputs) => {
+                (Head { op, ty: self.ty(ty), ..self.matched()[self.found.value(slot)].head() }, inputs)
+            }
             Step::Inst(..) => unreachable!("only selection makes instructions"),
         };
         let inputs = self.values(inputs);

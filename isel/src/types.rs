@@ -109,7 +109,12 @@ impl LegalTypes {
     }
 
     /// Undoes [`Self::split`]. `part` gives each part in turn.
-    pub fn join<M: NodeMaker>(self, maker: &mut M, ty: ValueType, part: &mut impl FnMut(&mut M, ValueType) -> SdValue) -> SdValue {
+    pub fn join<M: NodeMaker>(
+        self,
+        maker: &mut M,
+        ty: ValueType,
+        part: &mut impl FnMut(&mut M, ValueType) -> SdValue,
+    ) -> SdValue {
         let op = match self.action(ty) {
             Action::Legal => return part(maker, ty),
             Action::Promote(_) => Op::Trunc,

@@ -4,7 +4,7 @@ pub mod aarch64;
 pub mod x86_64;
 
 use seldag_isel::Target;
-use target_lexicon::{Aarch64Architecture, Architecture};
+use target_lexicon::Architecture;
 
 /// The target for an architecture, if there is one.
 pub fn find(architecture: Architecture) -> Option<&'static dyn Target> {

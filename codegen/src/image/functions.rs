@@ -44,7 +44,9 @@ impl Builder<'_> {
                 SymbolData::Runtime(name) => Point::Symbol(self.use_runtime(name)),
                 SymbolData::Constant(ref bytes) => Point::Symbol(self.constant(bytes)),
                 SymbolData::JumpTable(table) => Point::Symbol(self.jump_table(id, &code.jump_tables[table as usize])?),
-                SymbolData::BlockAddress(address) => self.use_symbol(ir::Symbol::Block(BlockAddressId::from_u32(address))),
+                SymbolData::BlockAddress(address) => {
+                    self.use_symbol(ir::Symbol::Block(BlockAddressId::from_u32(address)))
+                }
             });
         }
         let attributes = &module[header.attributes];

@@ -106,7 +106,8 @@ impl Intrinsics {
     ) -> Result<bool, &'static str> {
         let global = &function.module[callee];
         let Some(name) = global.intrinsic_name() else { return Ok(false) };
-        let forms = *self.0[callee].get_or_insert_with(|| global.intrinsic_stem().and_then(signature).unwrap_or_default());
+        let forms =
+            *self.0[callee].get_or_insert_with(|| global.intrinsic_stem().and_then(signature).unwrap_or_default());
         if let Some(declared) = function.module.types().signature(global.value_type)
             && global.as_function().is_some_and(|header| !header.is_implicit)
         {

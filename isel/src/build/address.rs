@@ -20,7 +20,11 @@ impl Builder<'_> {
                 AddressStep::Offset(bytes) => offset = offset.wrapping_add(bytes),
                 AddressStep::Scaled { index, stride } => {
                     let index = self.value(index);
-                    let index = self.lowering.resize(Op::SExt, self.lowering.dag.ty(index).with_lane(ValueType::POINTER), index);
+                    let index = self.lowering.resize(
+                        Op::SExt,
+                        self.lowering.dag.ty(index).with_lane(ValueType::POINTER),
+                        index,
+                    );
                     let index = self.broadcast(ty, index);
                     let scaled = self.binary_with(Op::Mul, index, stride as i64);
                     address = self.binary(Op::Add, address, scaled);
@@ -60,10 +64,17 @@ impl Builder<'_> {
             return !info.feeds_phi;
         }
         let mut scaled = self.types().address_steps(ir.constants(), operation).filter_map(|step| match step {
-            AddressStep::Scaled { index, stride } => Some(stride.is_power_of_two() && stride <= 8 && ir.type_of(index) == seldag_ir::Type::I64),
+            AddressStep::Scaled { index, stride } => {
+                Some(stride.is_power_of_two() && stride <= 8 && ir.type_of(index) == seldag_ir::Type::I64)
+            }
             AddressStep::Offset(_) => None,
         });
-        let is_plain_base = |base: Local| ir.instruction(base).opcode != Opcode::GetElementPtr || self.survey.locals[base.index()].is_deferred;
-        !info.is_needed_whole && scaled.next() == Some(true) && scaled.next().is_none() && operation.operands[0].as_local().is_none_or(is_plain_base)
+        let is_plain_base = |base: Local| {
+            ir.instruction(base).opcode != Opcode::GetElementPtr || self.survey.locals[base.index()].is_deferred
+        };
+        !info.is_needed_whole
+            && scaled.next() == Some(true)
+            && scaled.next().is_none()
+            && operation.operands[0].as_local().is_none_or(is_plain_base)
     }
 }

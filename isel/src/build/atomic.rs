@@ -53,11 +53,14 @@ impl Builder<'_> {
     /// Whether a rule covers or expands the atomic access `head` to integers of type `ty`, were it made now.
     fn has_rule(&mut self, head: Head, ty: ValueType, is_used: bool) -> bool {
         let is_pair = ty == ValueType::I128;
-        let (Some(op), true) = (if is_pair { head.op.on_pair() } else { Some(head.op) }, ty.bits() <= 128) else { return false };
+        let (Some(op), true) = (if is_pair { head.op.on_pair() } else { Some(head.op) }, ty.bits() <= 128) else {
+            return false;
+        };
         let word = if is_pair { ValueType::I64 } else { ty };
         let mut inputs: Values = (1..op.input_count().unwrap_or(1)).map(|_| self.undef(word)).collect();
         inputs.push(self.undef(ValueType::POINTER));
-        let trial = self.dag.insert(Head { op, ty: if head.ty == ValueType::CHAIN { head.ty } else { word }, ..head }, &inputs);
+        let trial =
+            self.dag.insert(Head { op, ty: if head.ty == ValueType::CHAIN { head.ty } else { word }, ..head }, &inputs);
         self.dag.expect_uses(trial, is_used.into());
         let has_rule = self.matcher().is_covered(trial) || self.matcher().find_rewrite(Kind::Expand, trial).is_some();
         self.dag.unchain(trial);
@@ -71,7 +74,14 @@ impl Builder<'_> {
     }
 
     /// Calls `libatomic`, which takes values through memory. It gives the call's result and the first value afterwards.
-    fn call_libatomic(&mut self, name: &'static str, head: Head, address: SdValue, values: &[SdValue], orderings: &[Ordering]) -> [SdValue; 2] {
+    fn call_libatomic(
+        &mut self,
+        name: &'static str,
+        head: Head,
+        address: SdValue,
+        values: &[SdValue],
+        orderings: &[Ordering],
+    ) -> [SdValue; 2] {
         let (ty, info) = (self.dag.ty(values[0]), MemoryInfo::aligned(16));
         if head.memory().space() != 0 {
             self.refuse("an atomic access that needs `libatomic` must be in address space 0");
@@ -82,7 +92,8 @@ impl Builder<'_> {
             arguments.push(self.slot_address(slot));
             self.lowering.store(value, arguments[arguments.len() - 1], 0, info);
         }
-        arguments.extend(orderings.iter().map(|&ordering| self.lowering.constant(ValueType::I32, c_ordering(ordering))));
+        arguments
+            .extend(orderings.iter().map(|&ordering| self.lowering.constant(ValueType::I32, c_ordering(ordering))));
         [self.call_library(name, ValueType::I1, &arguments), self.lowering.load(ty, arguments[2], 0, info)]
     }
 
@@ -127,13 +138,15 @@ impl Builder<'_> {
             return self.make_results(head, &[expected, new, address]);
         }
         let orderings = [head.data.joined_ordering(), head.data.ordering_pair().1];
-        let [is_replaced, old] = self.call_libatomic("__atomic_compare_exchange", head, address, &[expected, new], &orderings);
+        let [is_replaced, old] =
+            self.call_libatomic("__atomic_compare_exchange", head, address, &[expected, new], &orderings);
         [old, is_replaced]
     }
 
     pub(super) fn compare_and_exchange(&mut self, operation: Operation) -> SdValue {
         let [address, expected, new] = [0, 1, 2].map(|index| self.value(operation.operands[index]));
-        let data = access_data(operation).with_ordering_pair(ordering(operation.ordering), ordering(operation.failure_ordering()));
+        let data = access_data(operation)
+            .with_ordering_pair(ordering(operation.ordering), ordering(operation.failure_ordering()));
         let info = self.memory_info(operation.operands[0], operation.align.bytes());
         let head = Head::access(Op::CmpXchg, self.dag.ty(new), data.expect("the verifier checks orderings"), info);
         let results = self.exchange(head, [expected, new, address]);
@@ -180,14 +193,18 @@ impl Builder<'_> {
                 let both = self.binary(Op::And, old, operand);
                 return self.binary_with(Op::Xor, both, -1);
             }
-            AtomicOperation::UIncWrap => {
-                (self.setcc(CondCode::UGE, old, operand), self.binary_with(Op::And, old, 0), self.binary_with(Op::Add, old, 1))
-            }
+            AtomicOperation::UIncWrap => (
+                self.setcc(CondCode::UGE, old, operand),
+                self.binary_with(Op::And, old, 0),
+                self.binary_with(Op::Add, old, 1),
+            ),
             AtomicOperation::UDecWrap => {
                 let less = self.binary_with(Op::Add, old, -1);
                 (self.setcc(CondCode::UGE, less, operand), operand, less)
             }
-            AtomicOperation::USubCond => (self.setcc(CondCode::UGE, old, operand), self.binary(Op::Sub, old, operand), old),
+            AtomicOperation::USubCond => {
+                (self.setcc(CondCode::UGE, old, operand), self.binary(Op::Sub, old, operand), old)
+            }
             _ => return operand,
         };
         self.select(condition, if_so, otherwise)

@@ -84,7 +84,11 @@ impl FunctionFeatures {
             }
         }
         self.has_wider_vectors |= change == "+avx512f";
-        if target.refused_features().iter().any(|refused| refused.strip_suffix('*').map_or(change == *refused, |it| change.starts_with(it))) {
+        if target
+            .refused_features()
+            .iter()
+            .any(|refused| refused.strip_suffix('*').map_or(change == *refused, |it| change.starts_with(it)))
+        {
             self.refused = Some(change.into());
         }
     }
@@ -104,7 +108,9 @@ impl Builder<'_> {
     pub(super) fn apply_attributes(&mut self) {
         let (header, attributes) = (self.ir.header, &self.ir.module[self.ir.header.attributes]);
         self.refuse_attributes(attributes.flags & UNSUPPORTED_FLAGS);
-        for (is_present, name) in [(header.gc.is_some(), "gc"), (header.prefix.is_some(), "prefix"), (header.prologue.is_some(), "prologue")] {
+        for (is_present, name) in
+            [(header.gc.is_some(), "gc"), (header.prefix.is_some(), "prefix"), (header.prologue.is_some(), "prologue")]
+        {
             if is_present {
                 self.refuse(format!("a function with `{name}` is not supported"));
             }

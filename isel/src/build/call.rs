@@ -7,7 +7,9 @@ use crate::lowering::Lowering;
 use crate::types::Values;
 use cranelift_entity::EntityRef;
 use seldag_dag::{NodeMaker, Op, SdValue, ValueType};
-use seldag_ir::{self as ir, AttributeFlags, AttributeSet, Call, CallingConvention, Constant, FunctionHeader, Local, Module};
+use seldag_ir::{
+    self as ir, AttributeFlags, AttributeSet, Call, CallingConvention, Constant, FunctionHeader, Local, Module,
+};
 use seldag_ir::{Opcode, Operation, TailKind, Type};
 use seldag_machine::{Edge, EdgeKind};
 use smallvec::SmallVec;
@@ -31,7 +33,8 @@ type Described = (Type, [AttributeSet; 2]);
 
 pub(super) fn own_signature(lowering: &mut Lowering, ir: ir::Function) -> Signature {
     let (header, none) = (ir.header, AttributeSet::EMPTY);
-    let parameters = ir.signature.parameters.iter().zip(&header.parameter_attributes).map(|(&ty, &set)| (ty, [set, none]));
+    let parameters =
+        ir.signature.parameters.iter().zip(&header.parameter_attributes).map(|(&ty, &set)| (ty, [set, none]));
     let result = (ir.signature.result, [header.result_attributes, none]);
     lowering.describe(ir.module, header.convention, parameters, result, ir.signature.variadic)
 }
@@ -84,7 +87,8 @@ impl Lowering {
         } else if flags.contains(AttributeFlags::NEST) {
             first.passing = Passing::Nest;
         } else if is_uniform && types.array(ty).is_some() {
-            first.passing = Passing::Array { count, align: stack_align.unwrap_or(types.align(ty)).bytes().min(16) as u32 };
+            first.passing =
+                Passing::Array { count, align: stack_align.unwrap_or(types.align(ty)).bytes().min(16) as u32 };
         }
         self.refuse_attributes(flags & UNSUPPORTED);
     }
@@ -140,7 +144,8 @@ impl<'a> Builder<'a> {
 
     fn call_flags(&self, call: &Call) -> AttributeFlags {
         let module = self.ir.module;
-        module[call.attributes].flags | self.declaration(call).map_or(AttributeFlags::empty(), |it| module[it.attributes].flags)
+        module[call.attributes].flags
+            | self.declaration(call).map_or(AttributeFlags::empty(), |it| module[it.attributes].flags)
     }
 
     fn result_attributes(&self, call: &Call) -> [AttributeSet; 2] {
@@ -150,8 +155,10 @@ impl<'a> Builder<'a> {
     fn call_signature(&mut self, call: &Call) -> Signature {
         let (ir, flags, result) = (self.ir, self.call_flags(call), (call.result, self.result_attributes(call)));
         let declared = self.declaration(call).map_or(&[][..], |header| &header.parameter_attributes);
-        let attributes = |index: usize| [call.argument_attributes[index], declared.get(index).copied().unwrap_or_default()];
-        let parameters = call.arguments.iter().enumerate().map(|(index, &argument)| (ir.type_of(argument), attributes(index)));
+        let attributes =
+            |index: usize| [call.argument_attributes[index], declared.get(index).copied().unwrap_or_default()];
+        let parameters =
+            call.arguments.iter().enumerate().map(|(index, &argument)| (ir.type_of(argument), attributes(index)));
         if let Some(bundle) = call.bundles.first() {
             self.refuse(format!("the operand bundle `{}` is not supported", bundle.tag.escape_debug()));
         }
@@ -212,7 +219,11 @@ impl<'a> Builder<'a> {
     /// The call ends its machine block, and a second one takes its results to the normal successor.
     pub(super) fn invoke(&mut self, normal: ir::Block, pad: ir::Block) {
         let call = self.ir.body.call(self.local);
-        if self.ir.constant(call.callee).is_some_and(|it| matches!(it, Constant::InlineAsm(asm) if asm.flags.contains(ir::AsmFlags::UNWIND))) {
+        if self
+            .ir
+            .constant(call.callee)
+            .is_some_and(|it| matches!(it, Constant::InlineAsm(asm) if asm.flags.contains(ir::AsmFlags::UNWIND)))
+        {
             return self.refuse("inline assembly that unwinds is not supported");
         }
         let value = self.inline_call(&call).unwrap_or_else(|| {
@@ -221,11 +232,15 @@ impl<'a> Builder<'a> {
             self.export_for_split();
             let raw = self.lowering.call(&signature, inputs[0], &inputs[1..], false);
             let is_used = self.survey.locals[self.local.index()].uses > 0;
-            let carried: SmallVec<[_; 4]> = raw.iter().map(|&part| if is_used { Ok(self.carry(part)) } else { Err(self.dag.ty(part)) }).collect();
+            let carried: SmallVec<[_; 4]> =
+                raw.iter().map(|&part| if is_used { Ok(self.carry(part)) } else { Err(self.dag.ty(part)) }).collect();
             let next = self.new_block();
             self.end_block(&[unwind, plain_edge(next, 1)]);
             self.start_block(next);
-            let raw: Values = carried.into_iter().map(|part| part.map(|it| self.fetch(it)).unwrap_or_else(|ty| self.undef(ty))).collect();
+            let raw: Values = carried
+                .into_iter()
+                .map(|part| part.map(|it| self.fetch(it)).unwrap_or_else(|ty| self.undef(ty)))
+                .collect();
             self.result_of(&call, &signature, &raw)
         });
         self.define(self.local, value);
@@ -236,7 +251,9 @@ impl<'a> Builder<'a> {
     pub(super) fn tail_call(&mut self) -> bool {
         let call = self.ir.body.call(self.local);
         let is_required = call.tail == Some(TailKind::MustTail);
-        if !(is_required || call.tail == Some(TailKind::Tail) && self.allows_tail_calls && self.is_last_act()) || !self.is_real(&call) {
+        if !(is_required || call.tail == Some(TailKind::Tail) && self.allows_tail_calls && self.is_last_act())
+            || !self.is_real(&call)
+        {
             return false;
         }
         let signature = self.call_signature(&call);
@@ -265,14 +282,23 @@ impl<'a> Builder<'a> {
             next = match operation.opcode {
                 Opcode::Ret => {
                     let Some(&result) = operation.operands.first() else { return true };
-                    let is_phi = |it: &Local| ir.instruction(*it).opcode == Opcode::Phi && ir.block_of(*it) != block && ir.block_of(*it) == ir.block_of(next);
-                    return result.as_local().filter(is_phi).map_or(result, |phi| self.survey.input_from(phi, block)) == self.local.into();
+                    let is_phi = |it: &Local| {
+                        ir.instruction(*it).opcode == Opcode::Phi
+                            && ir.block_of(*it) != block
+                            && ir.block_of(*it) == ir.block_of(next)
+                    };
+                    return result.as_local().filter(is_phi).map_or(result, |phi| self.survey.input_from(phi, block))
+                        == self.local.into();
                 }
                 Opcode::Br if operation.operands.is_empty() && ir.block_of(next) == block => {
                     ir.instructions(ir.successors(block)[0]).next().unwrap_or(next)
                 }
                 Opcode::Phi => Local::new(next.index() + 1),
-                Opcode::Call if operation.operands[0].as_global().is_some_and(|it| ir.module[it].name.starts_with("llvm.lifetime.end")) => {
+                Opcode::Call
+                    if operation.operands[0]
+                        .as_global()
+                        .is_some_and(|it| ir.module[it].name.starts_with("llvm.lifetime.end")) =>
+                {
                     Local::new(next.index() + 1)
                 }
                 _ => return false,
@@ -283,17 +309,26 @@ impl<'a> Builder<'a> {
 
     fn tail_call_obstacle(&self, call: &Call, signature: &Signature, is_required: bool) -> Option<&'static str> {
         let (own, module) = (self.signature, self.ir.module);
-        let promised = self.result_attributes(call).iter().fold(AttributeFlags::empty(), |all, &set| all | module[set].flags);
+        let promised =
+            self.result_attributes(call).iter().fold(AttributeFlags::empty(), |all, &set| all | module[set].flags);
         let keeps_less = !own.convention.callee_saved.without(signature.convention.callee_saved).is_empty()
-            || !(signature.convention.half_saved & own.convention.callee_saved).without(own.convention.half_saved).is_empty();
-        let overwrites_kept = signature.arguments.in_registers().any(|(_, register)| own.convention.callee_saved.contains(register));
-        let passes = |signature: &Signature, test: fn(Passing) -> bool| signature.parameters.iter().any(|it| test(it.passing));
+            || !(signature.convention.half_saved & own.convention.callee_saved)
+                .without(own.convention.half_saved)
+                .is_empty();
+        let overwrites_kept =
+            signature.arguments.in_registers().any(|(_, register)| own.convention.callee_saved.contains(register));
+        let passes =
+            |signature: &Signature, test: fn(Passing) -> bool| signature.parameters.iter().any(|it| test(it.passing));
         let leaves_float = signature.returned.iter().flat_map(|it| &it.parts).any(|part| part.1 == Place::FloatStack);
         Some(match () {
             _ if keeps_less || overwrites_kept => "the callee does not keep the registers that the caller must",
-            _ if signature.arguments.stack_size > own.arguments.stack_size => "its arguments need more stack than the caller's",
+            _ if signature.arguments.stack_size > own.arguments.stack_size => {
+                "its arguments need more stack than the caller's"
+            }
             _ if is_required => return own.is_variadic.then_some("it passes on a variable list of arguments"),
-            _ if !promised.contains(module[self.ir.header.result_attributes].flags & EXTENSIONS) => "the result must be extended",
+            _ if !promised.contains(module[self.ir.header.result_attributes].flags & EXTENSIONS) => {
+                "the result must be extended"
+            }
             _ if signature.returned.is_none() || self.has_result_pointer() => "results are in memory",
             _ if leaves_float && own.results.is_empty() => "a result must be dropped",
             _ if passes(signature, |it| matches!(it, Passing::ByValue { .. })) => "an argument is copied",

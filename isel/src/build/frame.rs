@@ -33,13 +33,26 @@ impl Builder<'_> {
             let operation = ir.operation(local);
             let count = ir.constants().int(operation.operands[0]).filter(|_| ir.block_of(local) == ir::Block::ENTRY);
             let size = count.map(|count| count.saturating_mul(types.size(operation.element_type())).max(1));
-            let buffer = if count == Some(1) { is_guarded.then(|| arrays_in(types, operation.element_type())).flatten() } else { Some(size.unwrap_or(u64::MAX)) };
-            let least = || attributes.string("stack-protector-buffer-size").and_then(|size| size.parse().ok()).unwrap_or(GUARDED_BUFFER);
-            let is_exposed = attributes.has(AttributeFlags::SSP_STRONG) && self.survey.locals[local.index()].is_needed_whole;
-            needs_guard |= is_guarded && (is_exposed || buffer.is_some_and(|bytes| attributes.has(AttributeFlags::SSP_STRONG) || bytes >= least()));
+            let buffer = if count == Some(1) {
+                is_guarded.then(|| arrays_in(types, operation.element_type())).flatten()
+            } else {
+                Some(size.unwrap_or(u64::MAX))
+            };
+            let least = || {
+                attributes
+                    .string("stack-protector-buffer-size")
+                    .and_then(|size| size.parse().ok())
+                    .unwrap_or(GUARDED_BUFFER)
+            };
+            let is_exposed =
+                attributes.has(AttributeFlags::SSP_STRONG) && self.survey.locals[local.index()].is_needed_whole;
+            needs_guard |= is_guarded
+                && (is_exposed
+                    || buffer.is_some_and(|bytes| attributes.has(AttributeFlags::SSP_STRONG) || bytes >= least()));
             if let Some(size) = size {
                 let slot = self.new_slot(size, operation.align.bytes().min(1 << 31));
-                self.function.slots[slot].kind = if is_guarded && buffer.is_some() { SlotKind::Protected } else { SlotKind::Local };
+                self.function.slots[slot].kind =
+                    if is_guarded && buffer.is_some() { SlotKind::Protected } else { SlotKind::Local };
                 let info = &mut self.survey.locals[local.index()];
                 (info.slot, info.is_deferred) = (slot.into(), true);
             }
@@ -51,7 +64,8 @@ impl Builder<'_> {
         let (align, stack_align) = (operation.align.bytes() as i64, i64::from(self.target.registers().stack_align));
         let count = self.value(operation.operands[0]);
         let count = self.resize(Op::ZExt, ValueType::POINTER, count);
-        let size = self.lowering.binary_with(Op::Mul, count, self.ir.module.types().size(operation.element_type()) as i64);
+        let size =
+            self.lowering.binary_with(Op::Mul, count, self.ir.module.types().size(operation.element_type()) as i64);
         let padded = self.binary_with(Op::Add, size, (align - stack_align).max(0));
         let size = self.round_up(padded, stack_align);
         let top = self.make(Head::new(Op::StackPointer, ValueType::POINTER), &[]);
@@ -115,7 +129,8 @@ impl Builder<'_> {
     pub(super) fn check_guard(&mut self, values: Values) -> Values {
         let Some(slot) = self.protector else { return values };
         let is_leaf = |this: &Self, value: SdValue| matches!(this.dag[value].op, Op::Global | Op::Constant);
-        let carried: Vec<_> = values.iter().map(|&it| if is_leaf(self, it) { Err(self.dag[it]) } else { Ok(self.carry(it)) }).collect();
+        let carried: Vec<_> =
+            values.iter().map(|&it| if is_leaf(self, it) { Err(self.dag[it]) } else { Ok(self.carry(it)) }).collect();
         let (guard, secret) = (self.slot_address(slot), self.stack_secret());
         let found = self.load_volatile(guard, MemoryInfo::aligned(8));
         let (is_intact, intact) = (self.setcc(CondCode::EQ, secret, found), self.new_block());
@@ -123,6 +138,9 @@ impl Builder<'_> {
         self.call_library("__stack_chk_fail", ValueType::CHAIN, &[]);
         self.end_cold_block();
         self.start_block(intact);
-        carried.into_iter().map(|it| it.map(|it| self.fetch(it)).unwrap_or_else(|leaf| self.dag.leaf(leaf.head(), leaf.immediate()))).collect()
+        carried
+            .into_iter()
+            .map(|it| it.map(|it| self.fetch(it)).unwrap_or_else(|leaf| self.dag.leaf(leaf.head(), leaf.immediate())))
+            .collect()
     }
 }

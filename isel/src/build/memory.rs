@@ -40,7 +40,15 @@ impl Builder<'_> {
     pub(super) fn memory_info(&mut self, pointer: Value, align: u64) -> MemoryInfo {
         let info = MemoryInfo::aligned(align);
         let TypeKind::Pointer(space @ 1..) = self.ir.type_of(pointer).scalar().kind() else { return info };
-        let form = AddressForm { base: AddressBase::Register, index: None, shift: 0, offset: 0, size: 1, family: 0, space: space as u16 };
+        let form = AddressForm {
+            base: AddressBase::Register,
+            index: None,
+            shift: 0,
+            offset: 0,
+            size: 1,
+            family: 0,
+            space: space as u16,
+        };
         if self.target.address_mode(&form).is_none() {
             self.refuse(format!("this target has no address space {space}"));
         }
@@ -67,7 +75,12 @@ impl Builder<'_> {
         if operation.ty.is_aggregate() {
             let mut leaves = self.lowering.leaves(self.ir.module.types(), operation.ty).into_iter();
             return self.assemble(operation.ty, &mut |this, ty| {
-                this.access_at(Head::access(Op::Load, ty, data, info), None, address, leaves.next().map_or(0, |leaf| leaf.1))
+                this.access_at(
+                    Head::access(Op::Load, ty, data, info),
+                    None,
+                    address,
+                    leaves.next().map_or(0, |leaf| leaf.1),
+                )
             });
         }
         let mut head = Head::access(Op::Load, self.ty(operation.ty), data, info);
@@ -84,10 +97,18 @@ impl Builder<'_> {
     pub(super) fn store(&mut self, operation: Operation) -> SdValue {
         let [stored, pointer] = [operation.operands[0], operation.operands[1]];
         let (value, address) = (self.value(stored), self.address(pointer));
-        let head = Head::access(Op::Store, ValueType::CHAIN, access_data(operation), self.memory_info(pointer, operation.align.bytes()));
+        let head = Head::access(
+            Op::Store,
+            ValueType::CHAIN,
+            access_data(operation),
+            self.memory_info(pointer, operation.align.bytes()),
+        );
         if self.dag[value].op == Op::Pieces {
             let leaves = self.lowering.leaves(self.ir.module.types(), self.ir.body.type_of(stored));
-            self.flattened(stored).into_iter().zip(leaves).for_each(|(leaf, (_, offset))| _ = self.access_at(head, Some(leaf), address, offset));
+            self.flattened(stored)
+                .into_iter()
+                .zip(leaves)
+                .for_each(|(leaf, (_, offset))| _ = self.access_at(head, Some(leaf), address, offset));
         } else if operation.ordering != ir::Ordering::NotAtomic {
             self.atomic_store(head, value, address);
         } else if self.dag[value].op != Op::Undef || operation.flags.contains(Flags::VOLATILE) {

@@ -84,7 +84,19 @@ pub(crate) fn build<'a>(
     let (result_pointer, allows_tail_calls, protector, save_area, catch_types) = Default::default();
     let observer = observer.map(|observer| observer as &mut dyn Observer);
     let mut builder = Builder {
-        lowering, selection, survey, observer, ir, signature, block, local, unexported: 0, result_pointer, allows_tail_calls, protector, save_area,
+        lowering,
+        selection,
+        survey,
+        observer,
+        ir,
+        signature,
+        block,
+        local,
+        unexported: 0,
+        result_pointer,
+        allows_tail_calls,
+        protector,
+        save_area,
         catch_types,
     };
     builder.start_function();

@@ -99,13 +99,17 @@ impl Builder<'_> {
                 self.resize(Op::ZExt, ty, value)
             }
             Opcode::Select => {
-                let (condition, a, b) = (self.value(operands[0]), self.flattened(operands[1]), self.flattened(operands[2]));
+                let (condition, a, b) =
+                    (self.value(operands[0]), self.flattened(operands[1]), self.flattened(operands[2]));
                 let chosen: Values = a.into_iter().zip(b).map(|(a, b)| self.choose(condition, a, b)).collect();
                 self.assemble_from(operation.ty, &mut chosen.into_iter())
             }
             Opcode::Freeze => {
                 let leaves = self.flattened(operands[0]);
-                let frozen: Values = leaves.into_iter().map(|leaf| self.lowering.unary(Op::Freeze, self.lowering.dag.ty(leaf), leaf)).collect();
+                let frozen: Values = leaves
+                    .into_iter()
+                    .map(|leaf| self.lowering.unary(Op::Freeze, self.lowering.dag.ty(leaf), leaf))
+                    .collect();
                 self.assemble_from(operation.ty, &mut frozen.into_iter())
             }
             Opcode::ExtractValue => {
@@ -148,7 +152,8 @@ impl Builder<'_> {
     /// A choice by a condition whose lanes are `i1`.
     pub(super) fn choose(&mut self, condition: SdValue, a: SdValue, b: SdValue) -> SdValue {
         let mask_type = self.dag.ty(a).boolean();
-        let condition = if self.dag.ty(condition).is_vector() { self.unary(Op::SExt, mask_type, condition) } else { condition };
+        let condition =
+            if self.dag.ty(condition).is_vector() { self.unary(Op::SExt, mask_type, condition) } else { condition };
         self.select(condition, a, b)
     }
 

@@ -86,9 +86,15 @@ impl Builder<'_> {
     pub(super) fn export_until(&mut self, end: Local) {
         for local in (self.unexported..end.index()).map(Local::new) {
             let info = &self.survey.locals[local.index()];
-            if let Some(first) = info.register.expand().filter(|_| info.slot.is_none() && self.ir.instruction(local).opcode != Opcode::Phi) {
+            if let Some(first) = info
+                .register
+                .expand()
+                .filter(|_| info.slot.is_none() && self.ir.instruction(local).opcode != Opcode::Phi)
+            {
                 let value = self.value(local.into());
-                self.write_registers(value, first.as_u32(), |this, register| this.selection.imported.contains(register));
+                self.write_registers(value, first.as_u32(), |this, register| {
+                    this.selection.imported.contains(register)
+                });
             }
         }
         self.unexported = self.unexported.max(end.index());
@@ -162,7 +168,8 @@ impl Builder<'_> {
         let start = self.function.edge_values.len();
         for phi in self.live_phis(target) {
             let value = self.survey.locals[phi.index()].incoming;
-            let is_exported = |&local: &Local| self.survey.locals[local.index()].slot.is_none() && !self.is_rebuilt(local);
+            let is_exported =
+                |&local: &Local| self.survey.locals[local.index()].slot.is_none() && !self.is_rebuilt(local);
             let registers = match value.as_local().filter(is_exported) {
                 Some(local) => self.registers_of(local),
                 None => {

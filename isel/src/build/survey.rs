@@ -54,8 +54,18 @@ pub(crate) struct Survey {
 impl Survey {
     pub(super) fn compute(&mut self, ir: ir::Function) {
         let blank = LocalInfo {
-            uses: 0, last_user: Local::new(0), feeds_phi: false, is_needed_whole: false, is_deferred: false, has_debug_value: false,
-            deferral_depth: 0, node: Dag::ENTRY, epoch: 0, register: None.into(), slot: None.into(), incoming: Value::NULL,
+            uses: 0,
+            last_user: Local::new(0),
+            feeds_phi: false,
+            is_needed_whole: false,
+            is_deferred: false,
+            has_debug_value: false,
+            deferral_depth: 0,
+            node: Dag::ENTRY,
+            epoch: 0,
+            register: None.into(),
+            slot: None.into(),
+            incoming: Value::NULL,
         };
         self.epoch = 0;
         self.locals.clear();
@@ -90,22 +100,24 @@ impl Survey {
         }
         let is_constant = |operand: &Value| operand.as_local().is_none();
         let is_deferred = match operation.opcode {
-            Opcode::ICmp | Opcode::FCmp => {
-                [Type::I8, Type::I16, Type::I32, Type::I64, Type::PTR, Type::F32, Type::F64].contains(&ir.type_of(operation.operands[0]))
-            }
+            Opcode::ICmp | Opcode::FCmp => [Type::I8, Type::I16, Type::I32, Type::I64, Type::PTR, Type::F32, Type::F64]
+                .contains(&ir.type_of(operation.operands[0])),
             Opcode::GetElementPtr => operation.operands[1..].iter().all(is_constant),
             // A step that waits for the last reader of its phi can take the phi's register.
             Opcode::Add => {
                 let is_phi = |source: Local| ir.instruction(source).opcode == Opcode::Phi;
                 is_constant(&operation.operands[1]) && operation.operands[0].as_local().is_some_and(is_phi)
             }
-            Opcode::Phi => return ir.incoming(local).for_each(|(value, block)| self.note_phi_input(local, value, block)),
+            Opcode::Phi => {
+                return ir.incoming(local).for_each(|(value, block)| self.note_phi_input(local, value, block));
+            }
             Opcode::Alloca => return self.allocas.push(local),
             _ => false,
         };
         if is_deferred || operation.opcode == Opcode::GetElementPtr {
             let info = &mut self.locals[local.index()];
-            (info.is_deferred, info.deferral_depth) = if depth < DEEPEST_DEFERRAL { (is_deferred, depth + 1) } else { (false, 0) };
+            (info.is_deferred, info.deferral_depth) =
+                if depth < DEEPEST_DEFERRAL { (is_deferred, depth + 1) } else { (false, 0) };
         }
     }
 

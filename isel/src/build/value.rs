@@ -5,7 +5,9 @@ use crate::lowering::Lowering;
 use crate::types::Values;
 use cranelift_entity::EntityRef;
 use seldag_dag::{Head, NodeMaker, Op, Reach, SdValue, ValueType};
-use seldag_ir::{self as ir, Constant, FloatFormat, GlobalId, GlobalKind, Linkage, Local, Opcode, TlsModel, Type, TypeKind, Value};
+use seldag_ir::{
+    self as ir, Constant, FloatFormat, GlobalId, GlobalKind, Linkage, Local, Opcode, TlsModel, Type, TypeKind, Value,
+};
 use seldag_machine::SymbolData;
 use smallvec::SmallVec;
 
@@ -43,7 +45,9 @@ impl Lowering {
                 }
             }
             TypeKind::Pointer(space) if types.data_layout().pointer_bits(space) == 64 => return ValueType::POINTER,
-            TypeKind::Pointer(space) => (ValueType::POINTER, format!("pointers into address space {space} do not have 64 bits")),
+            TypeKind::Pointer(space) => {
+                (ValueType::POINTER, format!("pointers into address space {space} do not have 64 bits"))
+            }
             TypeKind::Vector(lanes, lane) => match self.value_type(types, lane).with_lanes(lanes) {
                 vector if u64::from(vector.bits()) <= LARGEST_VALUE => return vector,
                 _ => (ValueType::I8.with_lanes(lanes), format!("a vector can have {LARGEST_VALUE} bits at most")),
@@ -194,7 +198,9 @@ impl<'a> Builder<'a> {
             Constant::Zero => self.assemble(ty, &mut |this, ty| this.constant(ty, 0)),
             Constant::Undef | Constant::Poison => self.assemble(ty, &mut |this, ty| this.undef(ty)),
             Constant::WideInt(words) => self.assemble(ty, &mut |this, ty| this.wide_constant(ty, words)),
-            Constant::Float(bits) => self.assemble(ty, &mut |this, ty| this.wide_constant(ty, &[bits as u64, (bits >> 64) as u64])),
+            Constant::Float(bits) => {
+                self.assemble(ty, &mut |this, ty| this.wide_constant(ty, &[bits as u64, (bits >> 64) as u64]))
+            }
             Constant::Bytes(bytes) => {
                 let mut bytes = bytes.iter();
                 self.assemble(ty, &mut |this, ty| this.constant(ty, bytes.next().map_or(0, |&byte| byte.into())))
@@ -208,16 +214,21 @@ impl<'a> Builder<'a> {
                 self.make(Head::new(Op::BuildVector, ty), &lanes)
             }
             Constant::LocalEquivalent(global) => self.global_address(global),
-            Constant::BlockAddress(address) => self.symbol_address(SymbolData::BlockAddress(address.as_u32()), Reach::Local),
+            Constant::BlockAddress(address) => {
+                self.symbol_address(SymbolData::BlockAddress(address.as_u32()), Reach::Local)
+            }
             Constant::Expression(operation) => self.operation(operation),
-            Constant::InlineAsm(_) | Constant::Metadata(_) => self.assemble(Type::METADATA, &mut |this, ty| this.undef(ty)),
+            Constant::InlineAsm(_) | Constant::Metadata(_) => {
+                self.assemble(Type::METADATA, &mut |this, ty| this.undef(ty))
+            }
         }
     }
 
     fn global_address(&mut self, id: GlobalId) -> SdValue {
         let (module, global) = (self.ir.module, &self.ir.module[id]);
         // An undefined weak symbol is at address zero, which may be out of reach.
-        let is_near = global.dso_local && global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc(_));
+        let is_near =
+            global.dso_local && global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc(_));
         let reach = match global.tls_model {
             None if is_near => Reach::Local,
             None => Reach::Table,

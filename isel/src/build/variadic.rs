@@ -13,7 +13,8 @@ const FIELD: MemoryInfo = MemoryInfo::aligned(4);
 impl Builder<'_> {
     /// Where register `number` of a class is saved in the area.
     fn saved_at(&self, class: usize, number: usize) -> u64 {
-        let start = if class == 0 { 0 } else { self.saved_at(0, self.c_convention().arguments[0].len()).next_multiple_of(16) };
+        let start =
+            if class == 0 { 0 } else { self.saved_at(0, self.c_convention().arguments[0].len()).next_multiple_of(16) };
         start + number as u64 * u64::from(SAVED_TYPES[class].bytes())
     }
 
@@ -40,7 +41,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn unnamed_registers(&self) -> Vec<(ValueType, PReg)> {
-        self.unnamed().map(|(class, number)| (SAVED_TYPES[class], self.signature.convention.arguments[class][number])).collect()
+        self.unnamed()
+            .map(|(class, number)| (SAVED_TYPES[class], self.signature.convention.arguments[class][number]))
+            .collect()
     }
 
     pub(super) fn save_unnamed_registers(&mut self, values: &[SdValue]) {
@@ -58,7 +61,8 @@ impl Builder<'_> {
         let (area, stack) = (self.save_area(), self.incoming_address(signature, signature.arguments.stack_size));
         self.lowering.store(stack, list, layout.stack.into(), FIELD);
         for class in 0..2 {
-            let (base, next) = (self.base_at(class) as i64, self.saved_at(class, signature.arguments.used[class]) as i64);
+            let (base, next) =
+                (self.base_at(class) as i64, self.saved_at(class, signature.arguments.used[class]) as i64);
             let (offset, base) = (self.constant(ValueType::I32, next - base), self.binary_with(Op::Add, area, base));
             self.lowering.store(offset, list, layout.offsets[class].into(), FIELD);
             self.lowering.store(base, list, layout.bases[class].into(), FIELD);
@@ -74,18 +78,25 @@ impl Builder<'_> {
         }
         let (convention, class) = (self.c_convention(), register_for(ty).0 as usize);
         let (layout, size) = (convention.va_list, i64::from(ty.bytes().next_power_of_two().max(8)));
-        let [stack, base] = [layout.stack, layout.bases[class]].map(|it| self.lowering.load(ValueType::POINTER, list, it.into(), FIELD));
+        let [stack, base] = [layout.stack, layout.bases[class]]
+            .map(|it| self.lowering.load(ValueType::POINTER, list, it.into(), FIELD));
         let mut offset = self.lowering.load(ValueType::I32, list, layout.offsets[class].into(), FIELD);
         if convention.allocates_in_blocks {
             offset = self.round_up(offset, size);
         }
         let next_offset = self.binary_with(Op::Add, offset, size.max(SAVED_TYPES[class].bytes().into()));
-        let limit = if ty == ValueType::F80 { i32::MIN.into() } else { self.saved_end(class) as i64 - self.base_at(class) as i64 };
+        let limit = if ty == ValueType::F80 {
+            i32::MIN.into()
+        } else {
+            self.saved_end(class) as i64 - self.base_at(class) as i64
+        };
         let is_saved = self.setcc_with(CondCode::SLE, next_offset, limit);
         let wide_offset = self.unary(Op::SExt, ValueType::POINTER, offset);
         let (saved, on_stack) = (self.binary(Op::Add, base, wide_offset), self.round_up(stack, size));
         let next_stack = self.binary_with(Op::Add, on_stack, size);
-        for (in_register, otherwise, field) in [(next_offset, offset, layout.offsets[class]), (stack, next_stack, layout.stack)] {
+        for (in_register, otherwise, field) in
+            [(next_offset, offset, layout.offsets[class]), (stack, next_stack, layout.stack)]
+        {
             let value = self.select(is_saved, in_register, otherwise);
             self.lowering.store(value, list, field.into(), FIELD);
         }

@@ -63,7 +63,8 @@ impl Builder<'_> {
 
     pub(super) fn shuffle_vector(&mut self, operation: Operation) -> SdValue {
         let (ty, constants) = (self.ty(operation.ty), self.ir.body.constants());
-        let source = |lane| constants.lane_as_int(operation.operands[2], lane).map_or(UNDEFINED_LANE, |source| source as i32);
+        let source =
+            |lane| constants.lane_as_int(operation.operands[2], lane).map_or(UNDEFINED_LANE, |source| source as i32);
         let mask: SmallVec<[i32; 32]> = (0..ty.lanes()).map(source).collect();
         let (a, b) = (self.value(operation.operands[0]), self.value(operation.operands[1]));
         self.pick_lanes(ty, a, b, &mask)
@@ -72,14 +73,20 @@ impl Builder<'_> {
     /// The lanes of `a` and `b` that `mask` names, which may be more or fewer than each has.
     pub(super) fn pick_lanes(&mut self, ty: ValueType, a: SdValue, b: SdValue, mask: &[i32]) -> SdValue {
         let (given, wanted) = (self.dag.ty(a).lanes() as i32, ty.lanes() as i32);
-        let is_run_from = |first: i32| (first..).zip(mask).all(|(lane, &source)| source == lane || source == UNDEFINED_LANE);
+        let is_run_from =
+            |first: i32| (first..).zip(mask).all(|(lane, &source)| source == lane || source == UNDEFINED_LANE);
         match mask[0] {
-            _ if wanted == 2 * given && ty.lanes().is_power_of_two() && is_run_from(0) => self.make(Head::new(Op::Concat, ty), &[a, b]),
-            first if wanted < given && first >= 0 && first + wanted <= given && is_run_from(first) => self.subvector(a, first as u32, ty.lanes()),
+            _ if wanted == 2 * given && ty.lanes().is_power_of_two() && is_run_from(0) => {
+                self.make(Head::new(Op::Concat, ty), &[a, b])
+            }
+            first if wanted < given && first >= 0 && first + wanted <= given && is_run_from(first) => {
+                self.subvector(a, first as u32, ty.lanes())
+            }
             _ => {
                 let lanes = given.max(wanted);
                 let [a, b] = [a, b].map(|input| self.subvector(input, 0, lanes as u32));
-                let mut mask: SmallVec<[i32; 32]> = mask.iter().map(|&it| if it < given { it } else { it - given + lanes }).collect();
+                let mut mask: SmallVec<[i32; 32]> =
+                    mask.iter().map(|&it| if it < given { it } else { it - given + lanes }).collect();
                 mask.resize(lanes as usize, UNDEFINED_LANE);
                 let shuffled = self.shuffle(a, b, &mask);
                 self.subvector(shuffled, 0, ty.lanes())

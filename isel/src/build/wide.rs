@@ -24,7 +24,8 @@ impl Builder<'_> {
 
     /// The magnitude of a value, and whether it is negative.
     fn sign_and_magnitude(&mut self, value: SdValue, is_signed: bool) -> (SdValue, SdValue) {
-        let is_negative = if is_signed { self.setcc_with(CondCode::SLT, value, 0) } else { self.constant(ValueType::I1, 0) };
+        let is_negative =
+            if is_signed { self.setcc_with(CondCode::SLT, value, 0) } else { self.constant(ValueType::I1, 0) };
         (self.negate_if(is_negative, value), is_negative)
     }
 
@@ -38,21 +39,25 @@ impl Builder<'_> {
     /// Long division, a bit at a time. The dividend leaves the quotient's register as the quotient enters it.
     fn divide(&mut self, op: Op, dividend: SdValue, divisor: SdValue) -> SdValue {
         let (ty, is_signed) = (self.dag.ty(dividend), matches!(op, Op::SDiv | Op::SRem));
-        let [(dividend, mut is_negative), (divisor, flips)] = [dividend, divisor].map(|it| self.sign_and_magnitude(it, is_signed));
+        let [(dividend, mut is_negative), (divisor, flips)] =
+            [dividend, divisor].map(|it| self.sign_and_magnitude(it, is_signed));
         if op == Op::SDiv {
             is_negative = self.binary(Op::Xor, is_negative, flips);
         }
-        let start = [dividend, self.constant(ty, 0), self.constant(ValueType::I64, ty.bits().into()), divisor, is_negative];
-        let [quotient, remainder, .., is_negative] = self.repeat(start, |this, [quotient, remainder, left, divisor, is_negative]| {
-            let (one, overflows) = (this.constant(ty, 1), this.setcc_with(CondCode::SLT, remainder, 0));
-            let remainder = this.make(Head::new(Op::Fshl, ty), &[remainder, quotient, one]);
-            let is_enough = this.setcc(CondCode::UGE, remainder, divisor);
-            let fits = this.binary(Op::Or, is_enough, overflows);
-            let (less, bit) = (this.binary(Op::Sub, remainder, divisor), this.unary(Op::ZExt, ty, fits));
-            let (shifted, left) = (this.binary(Op::Shl, quotient, one), this.binary_with(Op::Add, left, -1));
-            let state = [this.binary(Op::Or, shifted, bit), this.select(fits, less, remainder), left, divisor, is_negative];
-            (state, this.setcc_with(CondCode::NE, left, 0))
-        });
+        let start =
+            [dividend, self.constant(ty, 0), self.constant(ValueType::I64, ty.bits().into()), divisor, is_negative];
+        let [quotient, remainder, .., is_negative] =
+            self.repeat(start, |this, [quotient, remainder, left, divisor, is_negative]| {
+                let (one, overflows) = (this.constant(ty, 1), this.setcc_with(CondCode::SLT, remainder, 0));
+                let remainder = this.make(Head::new(Op::Fshl, ty), &[remainder, quotient, one]);
+                let is_enough = this.setcc(CondCode::UGE, remainder, divisor);
+                let fits = this.binary(Op::Or, is_enough, overflows);
+                let (less, bit) = (this.binary(Op::Sub, remainder, divisor), this.unary(Op::ZExt, ty, fits));
+                let (shifted, left) = (this.binary(Op::Shl, quotient, one), this.binary_with(Op::Add, left, -1));
+                let state =
+                    [this.binary(Op::Or, shifted, bit), this.select(fits, less, remainder), left, divisor, is_negative];
+                (state, this.setcc_with(CondCode::NE, left, 0))
+            });
         self.negate_if(is_negative, if matches!(op, Op::UDiv | Op::SDiv) { quotient } else { remainder })
     }
 
@@ -60,14 +65,17 @@ impl Builder<'_> {
     fn wide_to_float(&mut self, head: Head, value: SdValue) -> SdValue {
         let (ty, float) = (self.dag.ty(value), if head.ty.bits() < 32 { ValueType::F32 } else { head.ty });
         let (magnitude, is_negative) = self.sign_and_magnitude(value, head.op == Op::SIToFp);
-        let (zeros, spare) = (self.unary(Op::Ctlz, ty, magnitude), self.constant(ty, i64::from(ty.bits()) - LEADING_BITS));
+        let (zeros, spare) =
+            (self.unary(Op::Ctlz, ty, magnitude), self.constant(ty, i64::from(ty.bits()) - LEADING_BITS));
         let dropped = self.binary(Op::USubSat, spare, zeros);
         let leading = self.binary(Op::Srl, magnitude, dropped);
         let restored = self.binary(Op::Shl, leading, dropped);
         let is_inexact = self.setcc(CondCode::NE, restored, magnitude);
-        let (leading, sticky) = (self.unary(Op::Trunc, ValueType::I128, leading), self.unary(Op::ZExt, ValueType::I128, is_inexact));
+        let (leading, sticky) =
+            (self.unary(Op::Trunc, ValueType::I128, leading), self.unary(Op::ZExt, ValueType::I128, is_inexact));
         let leading = self.binary(Op::Or, leading, sticky);
-        let (rounded, exponent) = (self.unary(Op::UIToFp, float, leading), self.unary(Op::Trunc, ValueType::I32, dropped));
+        let (rounded, exponent) =
+            (self.unary(Op::UIToFp, float, leading), self.unary(Op::Trunc, ValueType::I32, dropped));
         let scaled = self.call_maths("ldexp", float, &[rounded, exponent]);
         let signed = self.negate_if(is_negative, scaled);
         self.convert_float(head.ty, signed)

@@ -61,9 +61,15 @@ pub(crate) enum Passing {
     StructReturn,
     Nest,
     /// A copy of the memory that it points to goes on the stack.
-    ByValue { size: u32, align: u32 },
+    ByValue {
+        size: u32,
+        align: u32,
+    },
     /// The first of the like elements of an array.
-    Array { count: u32, align: u32 },
+    Array {
+        count: u32,
+        align: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +100,9 @@ impl Component {
     pub fn carrier(self, legal: LegalTypes) -> ValueType {
         match self.ty {
             ty if ty.is_scalar_integer() && ty.bits() < 32 => legal.integer_for(32),
-            ty if ty.is_vector() && ty.bits() == 64 && ty.lane_bits() >= 8 && legal.contains(ValueType::F64) => ValueType::F64,
+            ty if ty.is_vector() && ty.bits() == 64 && ty.lane_bits() >= 8 && legal.contains(ValueType::F64) => {
+                ValueType::F64
+            }
             ty => ty,
         }
     }
@@ -171,6 +179,8 @@ impl Placement {
 
     /// The parts that are in registers.
     pub fn in_registers(&self) -> impl Iterator<Item = (ValueType, PReg)> {
-        self.parts.iter().filter_map(|&(ty, place)| if let Place::Register(register) = place { Some((ty, register)) } else { None })
+        self.parts
+            .iter()
+            .filter_map(|&(ty, place)| if let Place::Register(register) = place { Some((ty, register)) } else { None })
     }
 }

@@ -53,7 +53,9 @@ impl Lowering {
     pub fn copy_inline(&mut self, [to, from]: [SdValue; 2], infos: [MemoryInfo; 2], size: u64, flags: MemoryFlags) {
         let (data, accesses) = (SubclassData::NONE.with_memory(flags), self.accesses(size, flags));
         for group in accesses.chunks(if self.is_short(size) { usize::MAX } else { MOST_ACCESSES }) {
-            let load = |&(ty, offset): &(ValueType, u64)| self.access_at(Head::access(Op::Load, ty, data, infos[1]), None, from, offset);
+            let load = |&(ty, offset): &(ValueType, u64)| {
+                self.access_at(Head::access(Op::Load, ty, data, infos[1]), None, from, offset)
+            };
             let values: Values = group.iter().map(load).collect();
             for (value, &(_, offset)) in values.into_iter().zip(group) {
                 self.access_at(Head::access(Op::Store, ValueType::CHAIN, data, infos[0]), Some(value), to, offset);

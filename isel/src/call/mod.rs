@@ -59,7 +59,13 @@ impl Lowering {
         self.target.convention(CallingConvention::C).expect("every target has the C convention")
     }
 
-    pub fn signature(&self, convention: &'static Convention, mut parameters: Components, results: Components, is_variadic: bool) -> Signature {
+    pub fn signature(
+        &self,
+        convention: &'static Convention,
+        mut parameters: Components,
+        results: Components,
+        is_variadic: bool,
+    ) -> Signature {
         let returned = Placement::of_results(convention, self.legal, &results);
         if returned.is_none() {
             parameters.insert(0, Component { passing: Passing::StructReturn, ..Component::plain(ValueType::POINTER) });
@@ -102,28 +108,48 @@ impl Lowering {
             registers.inputs.push(register);
         }
         if is_tail {
-            return self.convention_node(Op::TailCall, &inputs, CallRegisters { callee: Some(convention.tail_callee), ..registers }, None);
+            return self.convention_node(
+                Op::TailCall,
+                &inputs,
+                CallRegisters { callee: Some(convention.tail_callee), ..registers },
+                None,
+            );
         }
         registers.clobbers = self.target.registers().allocatable.without(convention.callee_saved);
         registers.clobbers_upper = convention.half_saved;
-        signature.returned.iter().flat_map(Placement::in_registers).for_each(|(_, register)| registers.clobbers.insert(register));
+        signature
+            .returned
+            .iter()
+            .flat_map(Placement::in_registers)
+            .for_each(|(_, register)| registers.clobbers.insert(register));
         let mut raw = self.convention_node(Op::Call, &inputs, registers, signature.returned.as_ref());
         raw.extend(memory);
         raw
     }
 
     /// A node whose results are the parts of `results` that are in registers.
-    pub fn convention_node(&mut self, op: Op, inputs: &[SdValue], mut registers: CallRegisters, results: Option<&Placement>) -> Values {
+    pub fn convention_node(
+        &mut self,
+        op: Op,
+        inputs: &[SdValue],
+        mut registers: CallRegisters,
+        results: Option<&Placement>,
+    ) -> Values {
         let types: SmallVec<[ValueType; 8]>;
         (types, registers.results) = results.into_iter().flat_map(Placement::in_registers).unzip();
-        let head = Head::new(op, types.first().copied().unwrap_or(ValueType::CHAIN)).with_payload(self.calls.len() as u32);
+        let head =
+            Head::new(op, types.first().copied().unwrap_or(ValueType::CHAIN)).with_payload(self.calls.len() as u32);
         self.calls.push(registers);
         let node = self.dag.insert_with_results(head, types.get(1..).unwrap_or_default(), inputs);
         self.settle(node);
         (0..types.len()).map(|number| node.result(number)).collect()
     }
 
-    fn take_apart(&mut self, components: &[Component], values: impl Iterator<Item = SdValue>) -> SmallVec<[SdValue; 8]> {
+    fn take_apart(
+        &mut self,
+        components: &[Component],
+        values: impl Iterator<Item = SdValue>,
+    ) -> SmallVec<[SdValue; 8]> {
         let (legal, mut parts) = (self.legal, SmallVec::new());
         for (component, mut value) in components.iter().zip(values) {
             let carrier = component.carrier(legal);
@@ -183,7 +209,9 @@ impl Lowering {
     pub fn call_results(&mut self, signature: &Signature, raw: &[SdValue]) -> Values {
         let Some(placement) = &signature.returned else {
             let results = signature.results.iter().zip(signature.result_offsets().0);
-            return results.map(|(result, offset)| self.load(result.ty, raw[0], offset, MemoryInfo::aligned(16))).collect();
+            return results
+                .map(|(result, offset)| self.load(result.ty, raw[0], offset, MemoryInfo::aligned(16)))
+                .collect();
         };
         let mut raw = raw.iter();
         let part = |&(ty, place): &(ValueType, Place)| match place {

@@ -34,7 +34,9 @@ impl Lowering {
             let is_of_bytes = ty.lane_bits().is_multiple_of(8);
             return match action {
                 Action::Halve => Layout::Pieces(ty.half(), 2),
-                _ if is_of_bytes && (action == Action::Scalarize || !bytes.is_power_of_two()) => Layout::Pieces(ty.lane(), ty.lanes()),
+                _ if is_of_bytes && (action == Action::Scalarize || !bytes.is_power_of_two()) => {
+                    Layout::Pieces(ty.lane(), ty.lanes())
+                }
                 // A float goes straight to a vector register.
                 Action::Widen(_) if is_of_bytes && bytes == 8 => Layout::Same(ValueType::F64),
                 Action::Widen(_) if is_of_bytes && bytes == 4 => Layout::Same(ValueType::F32),
@@ -45,7 +47,10 @@ impl Lowering {
             Action::Halve => Layout::Pieces(ty.half(), 2),
             _ if !ty.bits().is_multiple_of(8) => Layout::Same(ValueType::integer(8 * bytes)),
             Action::Promote(wide) if bytes.is_power_of_two() => Layout::Within(wide),
-            _ => Layout::Uneven(ValueType::integer(8 << bytes.ilog2()), ValueType::integer(ty.bits() - (8 << bytes.ilog2()))),
+            _ => Layout::Uneven(
+                ValueType::integer(8 << bytes.ilog2()),
+                ValueType::integer(ty.bits() - (8 << bytes.ilog2())),
+            ),
         }
     }
 
@@ -72,7 +77,11 @@ impl Lowering {
             }
             Layout::Pieces(piece, count) => {
                 let pieces: Values = (0..count).map(|index| load(self, piece, index * piece.bytes())).collect();
-                if piece == ty.lane() { self.make(Head::new(Op::BuildVector, ty), &pieces) } else { self.glue(ty, &pieces) }
+                if piece == ty.lane() {
+                    self.make(Head::new(Op::BuildVector, ty), &pieces)
+                } else {
+                    self.glue(ty, &pieces)
+                }
             }
             Layout::Uneven(low, high) => {
                 let parts = [load(self, low, 0), load(self, high, low.bytes())];
@@ -84,12 +93,16 @@ impl Lowering {
     fn legalize_store(&mut self, head: Head, value: SdValue, address: SdValue) -> SdValue {
         let ty = self.dag.ty(value);
         let parts: Values = match self.layout(ty) {
-            Layout::Same(stored) => smallvec![self.unary(if ty.is_vector() { Op::Bitcast } else { Op::ZExt }, stored, value)],
+            Layout::Same(stored) => {
+                smallvec![self.unary(if ty.is_vector() { Op::Bitcast } else { Op::ZExt }, stored, value)]
+            }
             Layout::Within(wide) => {
                 let value = self.unary(Op::AnyExt, wide, value);
                 return self.make(narrowed(head, Extension::Any, ty), &[value, address]);
             }
-            Layout::Pieces(piece, count) if piece == ty.lane() => (0..count).map(|lane| self.extract_lane(value, lane)).collect(),
+            Layout::Pieces(piece, count) if piece == ty.lane() => {
+                (0..count).map(|lane| self.extract_lane(value, lane)).collect()
+            }
             Layout::Pieces(..) => self.pieces(value),
             Layout::Uneven(low, high) => smallvec![self.bits_at(value, 0, low), self.bits_at(value, low.bits(), high)],
         };

@@ -97,7 +97,9 @@ impl Lowering {
             _ if ty.is_vector() => self.legalize_vector(head, inputs),
             Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc => Some(self.legalize_resize(head, inputs[0])),
             _ => match self.legal.action(ty) {
-                Action::Promote(wide) => return self.promote(head, inputs, ty, wide).or_else(|| self.expand_by_rule(value)),
+                Action::Promote(wide) => {
+                    return self.promote(head, inputs, ty, wide).or_else(|| self.expand_by_rule(value));
+                }
                 _ => self.expand_integer(head, inputs),
             },
         };
@@ -120,10 +122,9 @@ impl Lowering {
             return Some(results);
         }
         let single = |value| smallvec![value];
-        self.simplify_vector_operation(head, inputs)
-            .map(single)
-            .or_else(|| self.expand_by_rule(value))
-            .or_else(|| (head.ty.is_vector() && head.op.is(OpTraits::LANEWISE)).then(|| single(self.scalarize(head, inputs))))
+        self.simplify_vector_operation(head, inputs).map(single).or_else(|| self.expand_by_rule(value)).or_else(|| {
+            (head.ty.is_vector() && head.op.is(OpTraits::LANEWISE)).then(|| single(self.scalarize(head, inputs)))
+        })
     }
 
     fn expand_by_rule(&mut self, value: SdValue) -> Option<Values> {
@@ -138,7 +139,8 @@ impl Lowering {
             return self.dag.inputs(value).into();
         }
         let (piece, count) = self.legal.pieces(node.ty);
-        let immediate = |index| if index > 0 && !node.ty.is_vector() { node.immediate() >> 63 } else { node.immediate() };
+        let immediate =
+            |index| if index > 0 && !node.ty.is_vector() { node.immediate() >> 63 } else { node.immediate() };
         (0..count).map(|index| self.dag.leaf(node.head().with_type(piece), immediate(index))).collect()
     }
 

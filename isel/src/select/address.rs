@@ -25,7 +25,15 @@ impl Selector<'_> {
     pub(super) fn address(&mut self, address: SdValue, access: SdValue, slot: &OperandInfo) -> Address {
         let head = self.lowering.dag[access].head();
         let space = if head.op.is(OpTraits::MEMORY) { head.memory().space() } else { 0 };
-        let form = AddressForm { base: AddressBase::None, index: None, shift: 0, offset: 0, size: slot.size, family: slot.addressing, space };
+        let form = AddressForm {
+            base: AddressBase::None,
+            index: None,
+            shift: 0,
+            offset: 0,
+            size: slot.size,
+            family: slot.addressing,
+            space,
+        };
         let whole = Terms { base: Some(address), is_base_in_register: false, index: None, shift: 0, offset: 0 };
         let (rest, offset) = self.without_constant(address);
         let displaced = Terms { base: rest, offset, ..whole };
@@ -34,7 +42,8 @@ impl Selector<'_> {
             self.accepted(terms, form).or_else(|| self.accepted(in_register, form))
         };
         let indexed = rest.and_then(|rest| self.indexed(rest, displaced, &accept));
-        let (terms, form, mode) = indexed.or_else(|| accept(displaced)).or_else(|| accept(whole)).expect("a lone base is an address");
+        let (terms, form, mode) =
+            indexed.or_else(|| accept(displaced)).or_else(|| accept(whole)).expect("a lone base is an address");
         let base = terms.base.map_or(AddressPart::NONE, |base| match (form.base, self.lowering.dag[base].payload) {
             (AddressBase::Slot, slot) => Slot::from_u32(slot).into(),
             (AddressBase::Symbol, symbol) => Symbol::from_u32(symbol).into(),
@@ -51,11 +60,15 @@ impl Selector<'_> {
             None => (AddressBase::None, 0),
             Some(_) if terms.is_base_in_register => (AddressBase::Register, 0),
             Some(node) if node.op == Op::FrameIndex => (AddressBase::Slot, node.immediate()),
-            Some(node) if node.op == Op::Global && node.data().reach() == Reach::Local => (AddressBase::Symbol, node.immediate()),
+            Some(node) if node.op == Op::Global && node.data().reach() == Reach::Local => {
+                (AddressBase::Symbol, node.immediate())
+            }
             Some(_) => (AddressBase::Register, 0),
         };
         // Half the range leaves room for the frame's own offsets.
-        let offset = i32::try_from(terms.offset.checked_add(own_offset)?).ok().filter(|offset| offset.unsigned_abs() < 1 << 30)?;
+        let offset = i32::try_from(terms.offset.checked_add(own_offset)?)
+            .ok()
+            .filter(|offset| offset.unsigned_abs() < 1 << 30)?;
         let form = AddressForm { base, index: terms.index.map(|index| index.1), shift: terms.shift, offset, ..form };
         let is_in_reach = base != AddressBase::Symbol || SYMBOL_OFFSETS.contains(&offset);
         Some((terms, form, self.lowering.target.address_mode(&form).filter(|_| is_in_reach)?))
@@ -71,9 +84,15 @@ impl Selector<'_> {
         }
         let with_index = |index: SdValue, shift: u8| {
             let plain = Terms { base: Some(base), index: Some((index, Extension::None)), shift, ..terms };
-            let ((inner_base, base_offset), (inner_index, index_offset)) = (self.without_constant(base), self.without_constant(index));
+            let ((inner_base, base_offset), (inner_index, index_offset)) =
+                (self.without_constant(base), self.without_constant(index));
             let offset = terms.offset.wrapping_add(base_offset).wrapping_add(index_offset << shift);
-            let displaced = inner_index.map(|index| Terms { base: inner_base, index: Some((index, Extension::None)), offset, ..plain });
+            let displaced = inner_index.map(|index| Terms {
+                base: inner_base,
+                index: Some((index, Extension::None)),
+                offset,
+                ..plain
+            });
             let extended = self.as_extension(index).map(|index| Terms { index: Some(index), ..plain });
             extended.and_then(accept).or_else(|| displaced.and_then(accept)).or_else(|| accept(plain))
         };

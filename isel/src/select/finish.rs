@@ -53,7 +53,9 @@ impl Selection {
         buffers.widths.resize(function.vregs.len(), u8::MAX);
         function.insts.iter().for_each(|&inst| buffers.note_width(function, inst, rows));
         for &(inst, bits) in self.extensions.iter().rev() {
-            let (Some(wide), Some(narrow)) = (registers(function, inst, false).next(), registers(function, inst, true).next()) else {
+            let (Some(wide), Some(narrow)) =
+                (registers(function, inst, false).next(), registers(function, inst, true).next())
+            else {
                 continue;
             };
             let narrow = buffers.resolve(narrow);
@@ -88,7 +90,8 @@ impl Selection {
                     }
                     continue;
                 }
-                flags_source = (!traits.intersects(Traits::EFFECTS | Traits::READS_FLAGS | Traits::CALLS)).then_some(inst);
+                flags_source =
+                    (!traits.intersects(Traits::EFFECTS | Traits::READS_FLAGS | Traits::CALLS)).then_some(inst);
             }
             function.insts[end] = inst;
             end += 1;
@@ -113,5 +116,6 @@ fn is_repeat(function: &Function, earlier: Inst, later: Inst) -> bool {
         (Operand::Reg(operand), _) if operand.reg.as_physical().is_some() => false,
         _ => a == b && !matches!(a, Operand::Mem(_)),
     };
-    earlier.opcode == later.opcode && function.operands[earlier.operands()].iter().zip(&function.operands[later.operands()]).all(is_same)
+    earlier.opcode == later.opcode
+        && function.operands[earlier.operands()].iter().zip(&function.operands[later.operands()]).all(is_same)
 }

@@ -196,7 +196,9 @@ impl Selector<'_> {
         }
         let function = &mut self.lowering.function;
         function.operands.extend((!call.clobbers.is_empty()).then_some(Operand::Clobbers(call.clobbers)));
-        function.operands.extend((!call.clobbers_upper.is_empty()).then_some(Operand::ClobbersUpper(call.clobbers_upper)));
+        function
+            .operands
+            .extend((!call.clobbers_upper.is_empty()).then_some(Operand::ClobbersUpper(call.clobbers_upper)));
         let added = (function.operands.len() - start) as u16;
         function.insts.last_mut().expect("a call is an instruction").operand_count += added;
         self.lowering.calls[index] = call;

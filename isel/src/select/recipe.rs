@@ -126,8 +126,14 @@ impl Selector<'_> {
     fn should_exchange(&self, recipe: &Recipe, info: &InstInfo, arguments: &[Argument]) -> bool {
         let &[Argument::Value(a), Argument::Value(b), ..] = arguments else { return false };
         let (a, b) = (recipe.found.value(a), recipe.found.value(b));
-        let folds = |value| info.operands.iter().filter(|it| it.role == Role::Use).nth(1).is_some_and(|slot| self.folds(value, slot));
-        recipe.may_fold && self.lowering.dag[a].op == Op::Load && self.lowering.dag[b].op != Op::Constant && folds(a) && !folds(b)
+        let folds = |value| {
+            info.operands.iter().filter(|it| it.role == Role::Use).nth(1).is_some_and(|slot| self.folds(value, slot))
+        };
+        recipe.may_fold
+            && self.lowering.dag[a].op == Op::Load
+            && self.lowering.dag[b].op != Op::Constant
+            && folds(a)
+            && !folds(b)
     }
 
     fn define(&mut self, recipe: &mut Recipe, slot: &OperandInfo) -> VReg {
@@ -155,7 +161,13 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> Option<Operand> {
+    fn operand(
+        &mut self,
+        recipe: &Recipe,
+        argument: Argument,
+        slot: &OperandInfo,
+        may_be_memory: bool,
+    ) -> Option<Operand> {
         let found = recipe.found;
         Some(match argument {
             _ if slot.forms == Forms::COND => Operand::Cond(self.condition(recipe, argument)?),
@@ -168,7 +180,9 @@ impl Selector<'_> {
             Argument::Runtime(name) => {
                 Operand::Symbol(self.lowering.symbol(SymbolData::Runtime(found.tables.strings[usize::from(name)])), 0)
             }
-            Argument::Address(address, access) => Operand::Mem(self.address(found.value(address), found.value(access), slot)),
+            Argument::Address(address, access) => {
+                Operand::Mem(self.address(found.value(address), found.value(access), slot))
+            }
             Argument::Parts(parts) => Operand::Mem(self.address_from_parts(recipe, parts)),
             _ => register_operand(self.argument_register(recipe, argument), slot),
         })
@@ -179,11 +193,18 @@ impl Selector<'_> {
     fn folded(&mut self, value: SdValue, slot: &OperandInfo, may_fold: bool) -> Operand {
         let node = self.lowering.dag[value];
         match node.op {
-            Op::Constant if slot.forms.contains(Forms::IMM) && (slot.fits)(node.immediate()) => Operand::Imm(node.immediate()),
-            Op::Global if slot.forms == Forms::SYMBOL || slot.forms.contains(Forms::SYMBOL) && node.data().reach() <= Reach::Table => {
+            Op::Constant if slot.forms.contains(Forms::IMM) && (slot.fits)(node.immediate()) => {
+                Operand::Imm(node.immediate())
+            }
+            Op::Global
+                if slot.forms == Forms::SYMBOL
+                    || slot.forms.contains(Forms::SYMBOL) && node.data().reach() <= Reach::Table =>
+            {
                 Operand::Symbol(Symbol::from_u32(node.payload), node.immediate())
             }
-            Op::Load if may_fold && self.folds(value, slot) => Operand::Mem(self.address(self.lowering.dag.inputs(value)[0], value, slot)),
+            Op::Load if may_fold && self.folds(value, slot) => {
+                Operand::Mem(self.address(self.lowering.dag.inputs(value)[0], value, slot))
+            }
             _ => register_operand(self.register(value).into(), slot),
         }
     }
@@ -204,7 +225,9 @@ impl Selector<'_> {
     #[inline]
     fn argument_register(&mut self, recipe: &Recipe, argument: Argument) -> Reg {
         match argument {
-            Argument::Value(slot) | Argument::Shared(slot) | Argument::Register(slot) => self.register(recipe.found.value(slot)).into(),
+            Argument::Value(slot) | Argument::Shared(slot) | Argument::Register(slot) => {
+                self.register(recipe.found.value(slot)).into()
+            }
             Argument::Temporary(number) => recipe.temporaries[usize::from(number)].expect("steps are in order").into(),
             Argument::Physical(register) => register.into(),
             _ => unreachable!("the table compiler checks the forms of arguments"),

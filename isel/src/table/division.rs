@@ -18,7 +18,10 @@ pub(super) struct Reciprocal {
 fn reciprocal(divisor: u64, bits: i64, range: i64) -> (u128, i64) {
     let divisor = u128::from(divisor);
     let with_shift = |shift: i64| (u128::MAX >> (128 - bits - shift)) / divisor + 1;
-    let is_exact = |&shift: &i64| with_shift(shift).wrapping_mul(divisor) & u128::MAX >> (128 - bits - shift) <= 1 << (bits + shift - range).min(127);
+    let is_exact = |&shift: &i64| {
+        with_shift(shift).wrapping_mul(divisor) & u128::MAX >> (128 - bits - shift)
+            <= 1 << (bits + shift - range).min(127)
+    };
     let shift = (0..=bits).find(is_exact).expect("the error is less than the divisor");
     (with_shift(shift), shift)
 }

@@ -92,7 +92,8 @@ impl<'a> Matcher<'a> {
         let key = if op.is_known_by_input() { dag.ty(dag.inputs(root)[0]) } else { node.ty };
         let list = (kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.simple().0);
         let variant = 1 << node.data().get(Field::VARIANT);
-        let input_is = move |index: usize, op: Option<Op>| op.is_none() || dag.inputs(root).get(index).map(|&it| dag[it].op) == op;
+        let input_is =
+            move |index: usize, op: Option<Op>| op.is_none() || dag.inputs(root).get(index).map(|&it| dag[it].op) == op;
         tables.candidates[usize::from(tables.index[list])..]
             .iter()
             .take_while(|candidate| candidate.row != Candidate::END.row)
@@ -123,7 +124,11 @@ impl<'a> Matcher<'a> {
                     return false;
                 }
                 let inputs = dag.inputs(value);
-                found.slots[usize::from(first)..].iter_mut().zip(inputs).take(count.into()).for_each(|(slot, &input)| *slot = input);
+                found.slots[usize::from(first)..]
+                    .iter_mut()
+                    .zip(inputs)
+                    .take(count.into())
+                    .for_each(|(slot, &input)| *slot = input);
                 inputs.len() >= count.into()
             }
             Check::Type(slot, ty) => dag.ty(found.value(slot)) == ty,
@@ -149,9 +154,9 @@ impl<'a> Matcher<'a> {
             }
             Check::Foldable(slot) => !found.is_shared && self.can_move(found.value(slot)),
             Check::Guard(number, _) => found.number(dag, number) != 0,
-            Check::Fits(number, opcode, operand) => {
-                (self.instructions[usize::from(opcode.0)].operands[usize::from(operand)].fits)(found.number(dag, number))
-            }
+            Check::Fits(number, opcode, operand) => (self.instructions[usize::from(opcode.0)].operands
+                [usize::from(operand)]
+            .fits)(found.number(dag, number)),
             Check::IsOffset(number) => i32::try_from(found.number(dag, number)).is_ok(),
         }
     }
@@ -159,7 +164,9 @@ impl<'a> Matcher<'a> {
     /// Whether a load can be done by the root's instruction, and by no other.
     #[inline]
     pub fn can_move(&self, load: SdValue) -> bool {
-        self.last_effect.is_some_and(|effect| load > effect) && self.dag.uses(load) == 1 && self.demanded[load.index()].is_none()
+        self.last_effect.is_some_and(|effect| load > effect)
+            && self.dag.uses(load) == 1
+            && self.demanded[load.index()].is_none()
     }
 }
 

@@ -9,8 +9,13 @@ use crate::shape::{Shape, check_input_count, read_op};
 use crate::token::Cursor;
 use seldag_dag::{Op, OpTraits, ValueType};
 
-const TYPE_CHANGES: [(&str, &str); 5] =
-    [("int", "Integer"), ("boolean", "Boolean"), ("int_lane", "IntegerLane"), ("double", "DoubleLanes"), ("half", "Half")];
+const TYPE_CHANGES: [(&str, &str); 5] = [
+    ("int", "Integer"),
+    ("boolean", "Boolean"),
+    ("int_lane", "IntegerLane"),
+    ("double", "DoubleLanes"),
+    ("half", "Half"),
+];
 
 /// A value, or a number that has yet to learn its type from its neighbours.
 enum Term {

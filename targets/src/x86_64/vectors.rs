@@ -15,7 +15,7 @@ const NO_SELECTOR: i64 = -1;
 
 /// Whether so many top bits of each lane are zero, or may be taken to be.
 pub(super) fn has_zeros(value: Node, count: u32) -> bool {
-    op(value) == Op::Undef || (value.known().zeros << (64 - value.ty().lane_bits())).leading_ones() >= count
+    op(value) == Op::Undef || value.leading_zeros() >= count.into()
 }
 
 /// Whether each lane is the sign extension of its low half, or may be taken to be.

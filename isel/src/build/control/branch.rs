@@ -44,7 +44,9 @@ impl Builder<'_> {
 
     /// If `condition` serves only to join two others: whether both must hold, and those two.
     fn junction(&self, condition: Value, depth: u32) -> Option<(bool, [Value; 2])> {
-        let local = condition.as_local().filter(|&it| depth > 0 && self.survey.locals[it.index()].uses == 1 && self.is_in_hand(it))?;
+        let local = condition
+            .as_local()
+            .filter(|&it| depth > 0 && self.survey.locals[it.index()].uses == 1 && self.is_in_hand(it))?;
         let (operation, constants) = (self.ir.body.operation(local), self.ir.body.constants());
         let (needs_both, parts) = match (operation.opcode, operation.operands) {
             (Opcode::And | Opcode::Or, &[a, b]) => (operation.opcode == Opcode::And, [a, b]),
@@ -57,10 +59,22 @@ impl Builder<'_> {
     }
 
     /// Appends the tests of `condition`, of which the first is made in `block`.
-    fn plan_tests(&mut self, condition: Value, depth: u32, edges: [Edge; 2], block: seldag_machine::Block, tests: &mut Vec<Test>) {
+    fn plan_tests(
+        &mut self,
+        condition: Value,
+        depth: u32,
+        edges: [Edge; 2],
+        block: seldag_machine::Block,
+        tests: &mut Vec<Test>,
+    ) {
         let Some((needs_both, [first, second])) = self.junction(condition, depth) else {
             let is_comparison = |local: Local| self.survey.locals[local.index()].is_deferred && self.is_in_hand(local);
-            return tests.push(Test { block, condition, edges, is_rebuilt: condition.as_local().is_some_and(is_comparison) });
+            return tests.push(Test {
+                block,
+                condition,
+                edges,
+                is_rebuilt: condition.as_local().is_some_and(is_comparison),
+            });
         };
         // Each of the two tests takes half of the way out that they share.
         let (next, shared) = (self.new_block(), usize::from(needs_both));
@@ -85,7 +99,8 @@ impl Builder<'_> {
         match comparison.opcode {
             Opcode::ICmp => {
                 let is_pointer = self.ir.type_of(comparison.operands[0]).is_pointer();
-                let is_bit_test = comparison.operands[0].as_local().is_some_and(|it| self.ir.instruction(it).opcode == Opcode::And);
+                let is_bit_test =
+                    comparison.operands[0].as_local().is_some_and(|it| self.ir.instruction(it).opcode == Opcode::And);
                 let bound = if is_pointer { Some(0) } else { self.ir.constants().signed_int(comparison.operands[1]) };
                 match (comparison.int_predicate(), bound.filter(|_| !is_bit_test)) {
                     (IntPredicate::Eq, Some(0 | -1)) | (IntPredicate::Slt, Some(0 | 1)) => UNLIKELY,

@@ -24,7 +24,8 @@ impl Builder<'_> {
                 let mut targets = successors.to_vec();
                 targets.sort_unstable();
                 targets.dedup();
-                let edges: Vec<_> = targets.into_iter().map(|it| Edge { kind: EdgeKind::Indirect, ..self.edge(it, 1) }).collect();
+                let edges: Vec<_> =
+                    targets.into_iter().map(|it| Edge { kind: EdgeKind::Indirect, ..self.edge(it, 1) }).collect();
                 let address = self.value(operation.operands[0]);
                 self.export_until(self.local);
                 self.effect(Op::BrIndirect, &[address]);
@@ -38,7 +39,8 @@ impl Builder<'_> {
                 self.end_cold_block();
             }
             _ => {
-                let follows_call = self.local.index() > self.unexported && self.ir.instruction(Local::new(self.local.index() - 1)).opcode == Opcode::Call;
+                let follows_call = self.local.index() > self.unexported
+                    && self.ir.instruction(Local::new(self.local.index() - 1)).opcode == Opcode::Call;
                 if !follows_call {
                     self.effect(Op::Trap, &[]);
                 }
@@ -91,7 +93,10 @@ impl Builder<'_> {
         self.export_for_split();
         let parameters = state.map(|value| self.new_carried(self.dag.ty(value)));
         let (header, first) = (self.new_block(), state.map(|value| self.carry(value)));
-        let edge_to = |this: &mut Self, target: Block, values: &[_]| Edge { arguments: this.edge_values(values), ..plain_edge(target, 1) };
+        let edge_to = |this: &mut Self, target: Block, values: &[_]| Edge {
+            arguments: this.edge_values(values),
+            ..plain_edge(target, 1)
+        };
         let entry = edge_to(self, header, &first);
         self.end_block(&[entry]);
         self.start_block(header);
@@ -108,7 +113,8 @@ impl Builder<'_> {
         self.mark_cold();
         let words = [Component::plain(ValueType::POINTER); 2];
         let placement = Placement::of_results(self.c_convention(), self.legal, &words);
-        let mut registers = self.convention_node(Op::LandingPad, &[], CallRegisters::default(), placement.as_ref()).into_iter();
+        let mut registers =
+            self.convention_node(Op::LandingPad, &[], CallRegisters::default(), placement.as_ref()).into_iter();
         self.assemble(operation.ty, &mut |this, ty| match registers.next().filter(|_| ty.is_scalar_integer()) {
             Some(register) => this.resize(Op::AnyExt, ty, register),
             None => this.undef(ty),

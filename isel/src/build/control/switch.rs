@@ -3,7 +3,9 @@
 use crate::build::Builder;
 use crate::build::registers::{Carried, plain_edge};
 use rustc_hash::FxHashMap;
-use seldag_dag::{CondCode, Extension, Head, MemoryFlags, MemoryInfo, NodeMaker, Op, Reach, SdValue, SubclassData, ValueType};
+use seldag_dag::{
+    CondCode, Extension, Head, MemoryFlags, MemoryInfo, NodeMaker, Op, Reach, SdValue, SubclassData, ValueType,
+};
 use seldag_ir::{self as ir, Flags, Opcode, Operation};
 use seldag_machine::{Block, Edge, SymbolData};
 use smallvec::SmallVec;
@@ -105,7 +107,8 @@ impl Builder<'_> {
     pub(super) fn switch(&mut self, operation: Operation, successors: &[ir::Block]) {
         let weights = operation.flags.contains(Flags::PROFILED).then(|| self.ir.branch_weights(self.local)).flatten();
         let weight = |index: usize| weights.as_ref().and_then(|weights| weights.get(index)).copied().unwrap_or(1);
-        let edges: Vec<_> = successors.iter().enumerate().map(|(index, &target)| self.edge(target, weight(index))).collect();
+        let edges: Vec<_> =
+            successors.iter().enumerate().map(|(index, &target)| self.edge(target, weight(index))).collect();
         let subject = self.value(operation.operands[0]);
         let bits = self.dag.ty(subject).bits();
         let (extend, ty) = (if bits < 32 { Op::ZExt } else { Op::SExt }, self.legal.integer_for(bits));
@@ -113,8 +116,14 @@ impl Builder<'_> {
         self.export_until(self.local);
         let first = self.ir.instructions(successors[0]).next();
         let is_exhaustive = first.is_some_and(|first| self.ir.instruction(first).opcode == Opcode::Unreachable);
-        let switch = Switch { subject: self.carry(subject), default: edges[0], is_exhaustive, has_known_weights: weights.is_some() };
-        let labelled = operation.operands[1..].iter().zip(&edges[1..]).filter(|(_, edge)| edge.target != edges[0].target);
+        let switch = Switch {
+            subject: self.carry(subject),
+            default: edges[0],
+            is_exhaustive,
+            has_known_weights: weights.is_some(),
+        };
+        let labelled =
+            operation.operands[1..].iter().zip(&edges[1..]).filter(|(_, edge)| edge.target != edges[0].target);
         if bits > 64 {
             let mut subject = subject;
             for (&label, &edge) in labelled {
@@ -126,8 +135,11 @@ impl Builder<'_> {
             return self.end_block(&[switch.default]);
         }
         let constants = self.ir.body.constants();
-        let number = |label| if extend == Op::ZExt { constants.int(label).map(|it| it as i64) } else { constants.signed_int(label) };
-        let mut cases: Vec<_> = labelled.filter_map(|(&label, &edge)| number(label).map(|low| Case { low, high: low, edge })).collect();
+        let number = |label| {
+            if extend == Op::ZExt { constants.int(label).map(|it| it as i64) } else { constants.signed_int(label) }
+        };
+        let mut cases: Vec<_> =
+            labelled.filter_map(|(&label, &edge)| number(label).map(|low| Case { low, high: low, edge })).collect();
         cases.sort_unstable_by_key(|case| case.low);
         cases.dedup_by(|next, case| {
             let continues = next.edge.target == case.edge.target && next.low - 1 == case.high;
@@ -136,10 +148,13 @@ impl Builder<'_> {
             }
             continues
         });
-        let bounds = if extend == Op::ZExt { (0, (1 << bits) - 1) } else { (i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)) };
+        let bounds =
+            if extend == Op::ZExt { (0, (1 << bits) - 1) } else { (i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)) };
         match cases.is_empty() {
             true => self.end_block(&[switch.default]),
-            false => self.search(&switch, subject, &cluster(&cases, if self.function.prefers_size { 3 } else { 10 }), bounds),
+            false => {
+                self.search(&switch, subject, &cluster(&cases, if self.function.prefers_size { 3 } else { 10 }), bounds)
+            }
         }
     }
 
@@ -150,7 +165,11 @@ impl Builder<'_> {
             chain.sort_by_key(|cluster| std::cmp::Reverse(cluster.weight));
             for (index, cluster) in chain.iter().enumerate() {
                 let rest = &chain[index + 1..];
-                let otherwise = if rest.is_empty() { switch.default } else { plain_edge(self.new_block(), saturated(weight_of(rest) + 1)) };
+                let otherwise = if rest.is_empty() {
+                    switch.default
+                } else {
+                    plain_edge(self.new_block(), saturated(weight_of(rest) + 1))
+                };
                 let is_certain = rest.is_empty() && (switch.is_exhaustive || cluster.bounds() == bounds);
                 self.test_cluster(switch, subject, cluster, (!is_certain).then_some(otherwise));
                 if !rest.is_empty() {
@@ -165,7 +184,8 @@ impl Builder<'_> {
             below += cluster.weight;
             below <= half
         };
-        let (low, high) = clusters.split_at(clusters.iter().take_while(is_below).count().clamp(least, clusters.len() - least));
+        let (low, high) =
+            clusters.split_at(clusters.iter().take_while(is_below).count().clamp(least, clusters.len() - least));
         let pivot = high[0].bounds().0;
         let edges = [low, high].map(|side| plain_edge(self.new_block(), saturated(weight_of(side))));
         let is_low = self.setcc_with(CondCode::SLT, subject, pivot);
@@ -221,7 +241,8 @@ impl Builder<'_> {
         let (carried, mut sets, mut rest) = (self.carry(index), bit_sets(cluster.cases, origin), cluster.weight);
         sets.sort_by_key(|set| std::cmp::Reverse(set.0.weight));
         for (edge, bits) in sets {
-            let (bits, amount) = (self.constant(ValueType::I64, bits as i64), self.resize(Op::ZExt, ValueType::I64, index));
+            let (bits, amount) =
+                (self.constant(ValueType::I64, bits as i64), self.resize(Op::ZExt, ValueType::I64, index));
             let shifted = self.binary(Op::Srl, bits, amount);
             let bit = self.binary_with(Op::And, shifted, 1);
             let is_set = self.setcc_with(CondCode::NE, bit, 0);
@@ -238,7 +259,13 @@ impl Builder<'_> {
             if end as usize > entries.len() {
                 let number = *numbers.entry(edge.target).or_insert(edges.len());
                 match edges.get_mut(number) {
-                    Some(known) => known.weight = known.weight.saturating_add(if edge.target == switch.default.target { 0 } else { edge.weight }),
+                    Some(known) => {
+                        known.weight = known.weight.saturating_add(if edge.target == switch.default.target {
+                            0
+                        } else {
+                            edge.weight
+                        })
+                    }
                     None => edges.push(edge),
                 }
                 entries.resize(end as usize, number as u32);
@@ -256,7 +283,8 @@ impl Builder<'_> {
         let offset = self.binary_with(Op::Shl, index, 2);
         let entry = self.binary(Op::Add, table, offset);
         let data = SubclassData::NONE.with_memory(MemoryFlags::INVARIANT).with_extension(Extension::Sign);
-        let distance = self.make(Head::access(Op::Load, ValueType::POINTER, data, MemoryInfo::aligned(4).narrowed_to(4)), &[entry]);
+        let distance = self
+            .make(Head::access(Op::Load, ValueType::POINTER, data, MemoryInfo::aligned(4).narrowed_to(4)), &[entry]);
         let target = self.binary(Op::Add, distance, table);
         self.effect(Op::BrIndirect, &[target]);
         self.end_block(&edges);

@@ -10,13 +10,22 @@ use seldag_dag::{CondCode, Head, NodeMaker, Op, SdValue, SubclassData, ValueType
 use seldag_ir::{Call, Constant, FloatPredicate, Opcode};
 
 impl Builder<'_> {
-    pub(super) fn constrained(&mut self, name: &str, call: &Call, ty: ValueType, arguments: &[SdValue]) -> Option<SdValue> {
+    pub(super) fn constrained(
+        &mut self,
+        name: &str,
+        call: &Call,
+        ty: ValueType,
+        arguments: &[SdValue],
+    ) -> Option<SdValue> {
         let pin = |&argument: &SdValue| {
             let head = Head::new(Op::Freeze, self.dag.ty(argument)).with_payload(self.local.as_u32() + 1);
             self.dag.insert(head, &[argument])
         };
         let inputs: Values = arguments.iter().map(pin).collect();
-        let value = match (Opcode::from_keyword(name.as_bytes()).and_then(direct_op).filter(|_| name != "trunc"), &inputs[..]) {
+        let value = match (
+            Opcode::from_keyword(name.as_bytes()).and_then(direct_op).filter(|_| name != "trunc"),
+            &inputs[..],
+        ) {
             (_, &[a, b]) if matches!(name, "fcmp" | "fcmps") => {
                 let Constant::Metadata(predicate) = self.ir.constant(call.arguments[2])? else { return None };
                 let predicate = FloatPredicate::from_keyword(&self.ir.module.metadata_string(predicate)?)?;
@@ -26,7 +35,9 @@ impl Builder<'_> {
                 self.compare_floats(predicate as u8, SubclassData::NONE, a, b)
             }
             (Some(op), _) if op.input_count() == Some(inputs.len()) => self.arithmetic(Head::new(op, ty), &inputs),
-            _ if ty.is_float() || inputs.iter().all(|&input| self.dag.ty(input).is_float()) => self.computation(name, ty, &inputs)?,
+            _ if ty.is_float() || inputs.iter().all(|&input| self.dag.ty(input).is_float()) => {
+                self.computation(name, ty, &inputs)?
+            }
             _ => return None,
         };
         let mut leaves = Values::new();

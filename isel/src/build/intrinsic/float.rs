@@ -16,7 +16,8 @@ const FUNCTIONS: &[[&str; 4]] = functions!(
 const INTEGER_POWERS: [&str; 4] = ["__powidf2", "__powisf2", "__powixf2", "__powitf2"];
 
 fn function(name: &str, ty: ValueType) -> Option<&'static str> {
-    let variants = if name == "powi" { &INTEGER_POWERS } else { FUNCTIONS.iter().find(|variants| variants[0] == name)? };
+    let variants =
+        if name == "powi" { &INTEGER_POWERS } else { FUNCTIONS.iter().find(|variants| variants[0] == name)? };
     Some(variants[[ValueType::F64, ValueType::F32, ValueType::F80].iter().position(|&it| it == ty).unwrap_or(3)])
 }
 
@@ -31,10 +32,12 @@ impl Builder<'_> {
                 let one = self.unary(Op::SIToFp, source, one);
                 return Some(self.binary(Op::FMul, value, one));
             }
-            ("sincos", _) => ["sin", "cos"].map(|name| self.in_each_lane(arguments, |this, it| [this.call_maths(name, ty.lane(), it)])[0]),
+            ("sincos", _) => ["sin", "cos"]
+                .map(|name| self.in_each_lane(arguments, |this, it| [this.call_maths(name, ty.lane(), it)])[0]),
             ("modf", _) => self.in_each_lane(arguments, |this, it| this.call_maths_for_pair(name, it[0], ty.lane())),
             ("frexp", _) => {
-                let [fraction, exponent] = self.in_each_lane(arguments, |this, it| this.call_maths_for_pair(name, it[0], ValueType::I32));
+                let [fraction, exponent] =
+                    self.in_each_lane(arguments, |this, it| this.call_maths_for_pair(name, it[0], ValueType::I32));
                 let wanted = self.ty(self.types().fields(self.ir.instruction(self.local).ty)[1]);
                 [fraction, self.resize(Op::SExt, wanted, exponent)]
             }
@@ -65,7 +68,8 @@ impl Builder<'_> {
         };
         let arguments: Values = arguments.iter().map(argument).collect();
         let symbol = function(name, self.dag.ty(arguments[0])).expect("the function is listed");
-        let value = self.call_library(symbol, if result.is_float() { working(result) } else { ValueType::I64 }, &arguments);
+        let value =
+            self.call_library(symbol, if result.is_float() { working(result) } else { ValueType::I64 }, &arguments);
         if result.is_float() { self.convert_float(result, value) } else { self.resize(Op::SExt, result, value) }
     }
 
@@ -78,7 +82,12 @@ impl Builder<'_> {
     }
 
     /// Calls a function that writes a second result, of type `second`, through a pointer.
-    pub(in crate::build) fn call_maths_for_pair(&mut self, name: &str, value: SdValue, second: ValueType) -> [SdValue; 2] {
+    pub(in crate::build) fn call_maths_for_pair(
+        &mut self,
+        name: &str,
+        value: SdValue,
+        second: ValueType,
+    ) -> [SdValue; 2] {
         let slot = self.new_slot(16, 16);
         let (address, written) = (self.slot_address(slot), if second.bits() < 32 { ValueType::F32 } else { second });
         let first = self.call_maths(name, self.dag.ty(value), &[value, address]);
@@ -103,13 +112,23 @@ impl Builder<'_> {
             self.bit_range(ty, implicit - 1, width - 1),
             self.bit_range(ty, width - 1, width),
         ];
-        let [is_positive, is_negative] = [CondCode::SGE, CondCode::SLT].map(|condition| self.setcc_with(condition, bits, 0));
+        let [is_positive, is_negative] =
+            [CondCode::SGE, CondCode::SLT].map(|condition| self.setcc_with(condition, bits, 0));
         let class_bits = [(6, 5), (7, 4), (8, 3), (9, 2), (0, 0), (1, 1)];
         let signs = class_bits.map(|(positive, negative)| (classes >> positive & 1 != 0, classes >> negative & 1 != 0));
         let (mut holds, mut first) = (self.constant(ty.boolean(), 0), 0);
         for run in signs.chunk_by(PartialEq::eq) {
-            let (above, below) = (self.setcc(CondCode::UGE, magnitude, starts[first]), self.setcc(CondCode::ULT, magnitude, starts[first + run.len()]));
-            let within = if first == 0 { below } else if first + run.len() == signs.len() { above } else { self.binary(Op::And, above, below) };
+            let (above, below) = (
+                self.setcc(CondCode::UGE, magnitude, starts[first]),
+                self.setcc(CondCode::ULT, magnitude, starts[first + run.len()]),
+            );
+            let within = if first == 0 {
+                below
+            } else if first + run.len() == signs.len() {
+                above
+            } else {
+                self.binary(Op::And, above, below)
+            };
             first += run.len();
             let matches = match run[0] {
                 (false, false) => continue,

@@ -31,7 +31,11 @@ impl Builder<'_> {
             }
             if own == pointer {
                 let is_packed = matches!(name, "expandload" | "compressstore");
-                let lanes = if is_packed { self.unary(Op::ZExt, ValueType::POINTER, is_on) } else { self.constant(ValueType::POINTER, 1) };
+                let lanes = if is_packed {
+                    self.unary(Op::ZExt, ValueType::POINTER, is_on)
+                } else {
+                    self.constant(ValueType::POINTER, 1)
+                };
                 let step = self.binary_with(Op::Mul, lanes, size.into());
                 pointer = self.binary(Op::Add, pointer, step);
             }

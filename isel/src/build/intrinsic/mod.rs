@@ -91,15 +91,34 @@ impl Builder<'_> {
 
     /// The intrinsics that only speak to optimisers. They need no more of their arguments than they give back.
     fn hint(&mut self, name: &str, call: &Call) -> Option<SdValue> {
-        let constant = |this: &mut Self, value: i64| this.assemble(call.result, &mut |this, ty| this.constant(ty, value));
+        let constant =
+            |this: &mut Self, value: i64| this.assemble(call.result, &mut |this, ty| this.constant(ty, value));
         Some(match name {
-            "assume" | "donothing" | "sideeffect" | "experimental.noalias.scope.decl" | "var.annotation" | "fake.use"
-            | "invariant.start" | "invariant.end" | "codeview.annotation" | "pseudoprobe" => constant(self, 0),
-            "expect" | "expect.with.probability" | "ssa.copy" | "launder.invariant.group" | "strip.invariant.group"
-            | "threadlocal.address" | "annotation" | "ptr.annotation" | "arithmetic.fence" => self.value(*call.arguments.first()?),
+            "assume"
+            | "donothing"
+            | "sideeffect"
+            | "experimental.noalias.scope.decl"
+            | "var.annotation"
+            | "fake.use"
+            | "invariant.start"
+            | "invariant.end"
+            | "codeview.annotation"
+            | "pseudoprobe" => constant(self, 0),
+            "expect"
+            | "expect.with.probability"
+            | "ssa.copy"
+            | "launder.invariant.group"
+            | "strip.invariant.group"
+            | "threadlocal.address"
+            | "annotation"
+            | "ptr.annotation"
+            | "arithmetic.fence" => self.value(*call.arguments.first()?),
             "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => constant(self, -1),
             "is.constant" => {
-                let is_number = matches!(self.ir.constant(call.arguments[0]), Some(Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_)));
+                let is_number = matches!(
+                    self.ir.constant(call.arguments[0]),
+                    Some(Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_))
+                );
                 constant(self, -i64::from(is_number))
             }
             "objectsize" => constant(self, if self.ir.constants().is_zero(call.arguments[1]) { -1 } else { 0 }),
@@ -117,7 +136,8 @@ impl Builder<'_> {
                 _ => self.float_intrinsic(name, ty, arguments),
             };
         };
-        let (mut data, mut inputs) = (promises(self.ir.instruction(self.local).flags), arguments.get(..op.input_count()?)?);
+        let (mut data, mut inputs) =
+            (promises(self.ir.instruction(self.local).flags), arguments.get(..op.input_count()?)?);
         match (op, arguments) {
             (Op::Ctlz | Op::Cttz, &[_, zero_is_poison]) if self.dag.as_constant(zero_is_poison) != Some(0) => {
                 data = data.with_promises(Promises::NONZERO);
@@ -154,7 +174,8 @@ impl Builder<'_> {
             return operation(self, inputs);
         }
         let in_lane = |lane| {
-            let scalar = |&input: &SdValue| if self.dag.ty(input).is_vector() { self.extract_lane(input, lane) } else { input };
+            let scalar =
+                |&input: &SdValue| if self.dag.ty(input).is_vector() { self.extract_lane(input, lane) } else { input };
             let scalars: Values = inputs.iter().map(scalar).collect();
             operation(self, &scalars)
         };
@@ -170,15 +191,22 @@ impl Builder<'_> {
     fn target_intrinsic(&mut self, name: &str, call: &Call, arguments: &[SdValue]) -> Option<SdValue> {
         let known = self.tables.intrinsics;
         let index = known.iter().position(|intrinsic| intrinsic.0.strip_prefix("llvm.") == Some(name))?;
-        let types: SmallVec<[_; 4]> = self.lowering.leaves(self.ir.module.types(), call.result).iter().map(|leaf| leaf.0).collect();
+        let types: SmallVec<[_; 4]> =
+            self.lowering.leaves(self.ir.module.types(), call.result).iter().map(|leaf| leaf.0).collect();
         let ty = types.first().copied().unwrap_or(ValueType::CHAIN);
         let head = match known[index].1 {
-            true => Head::access(Op::Effect, ty, SubclassData::NONE.with_memory(MemoryFlags::INTRINSIC), MemoryInfo::aligned(1)),
+            true => Head::access(
+                Op::Effect,
+                ty,
+                SubclassData::NONE.with_memory(MemoryFlags::INTRINSIC),
+                MemoryInfo::aligned(1),
+            ),
             false => Head::new(Op::Intrinsic, ty),
         };
         let mut inputs = Values::new();
         arguments.iter().for_each(|&argument| self.flatten(argument, &mut inputs));
-        let node = self.dag.insert_with_results(head.with_payload(index as u32), types.get(1..).unwrap_or_default(), &inputs);
+        let node =
+            self.dag.insert_with_results(head.with_payload(index as u32), types.get(1..).unwrap_or_default(), &inputs);
         Some(if types.is_empty() { NOTHING } else { self.assemble_from(call.result, &mut self.dag.results(node)) })
     }
 }

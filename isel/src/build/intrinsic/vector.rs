@@ -21,12 +21,15 @@ impl Builder<'_> {
             return Some(self.reduce(op, ty, arguments));
         }
         let (&a, lanes) = (arguments.first()?, ty.lanes() as i32);
-        let (source, index) = (self.dag.ty(a), arguments.last().and_then(|&index| i32::try_from(self.dag.as_constant(index)?).ok()));
+        let (source, index) =
+            (self.dag.ty(a), arguments.last().and_then(|&index| i32::try_from(self.dag.as_constant(index)?).ok()));
         let (b, mask): (_, Vec<_>) = match (name, arguments) {
             _ if !source.is_vector() || !ty.is_vector() || source.lane() != ty.lane() => return None,
             ("reverse", _) => (a, (0..lanes).rev().collect()),
             ("extract", &[_, _]) => (a, (index?..).take(lanes as usize).collect()),
-            ("interleave2", &[_, b]) if self.dag.ty(b) == source => (b, (0..lanes).map(|lane| lane / 2 + lane % 2 * lanes / 2).collect()),
+            ("interleave2", &[_, b]) if self.dag.ty(b) == source => {
+                (b, (0..lanes).map(|lane| lane / 2 + lane % 2 * lanes / 2).collect())
+            }
             ("insert", &[_, part, _]) if self.dag.ty(part).is_vector() && self.dag.ty(part).lane() == ty.lane() => {
                 let replaced = index?..index?.checked_add(self.dag.ty(part).lanes() as i32)?;
                 let origin = |lane| if replaced.contains(&lane) { lanes + lane - replaced.start } else { lane };

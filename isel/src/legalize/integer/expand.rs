@@ -76,11 +76,14 @@ impl Lowering {
 
     fn expand_product(&mut self, a: Halves, b: Halves) -> Halves {
         let ty = self.dag.ty(a[0]);
-        let is_sign_extended = |[low, high]: Halves| match (self.dag.as_constant(low), self.dag.inputs_of(Op::Sra, high)) {
-            (Some(low), _) => self.dag.as_constant(high) == Some(low >> 63),
-            (_, Some([source, amount])) => source == low && self.dag.as_constant(amount) == Some(i64::from(ty.bits()) - 1),
-            _ => false,
-        };
+        let is_sign_extended =
+            |[low, high]: Halves| match (self.dag.as_constant(low), self.dag.inputs_of(Op::Sra, high)) {
+                (Some(low), _) => self.dag.as_constant(high) == Some(low >> 63),
+                (_, Some([source, amount])) => {
+                    source == low && self.dag.as_constant(amount) == Some(i64::from(ty.bits()) - 1)
+                }
+                _ => false,
+            };
         if is_sign_extended(a) && is_sign_extended(b) {
             return [Op::Mul, Op::MulHighSigned].map(|op| self.binary(op, a[0], b[0]));
         }

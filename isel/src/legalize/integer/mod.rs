@@ -43,7 +43,9 @@ impl Lowering {
         let ty = self.dag.ty(value);
         let spare = ty.lane_bits() - bits;
         match extend {
-            Op::ZExt if ty.lane_bits() > 64 || !self.dag.known_bits(value).zeros & ty.lane_mask() >> bits << bits != 0 => {
+            Op::ZExt
+                if ty.lane_bits() > 64 || !self.dag.known_bits(value).zeros & ty.lane_mask() >> bits << bits != 0 =>
+            {
                 let mask = self.bit_range(ty, 0, bits);
                 self.binary(Op::And, value, mask)
             }

@@ -7,7 +7,13 @@ use smallvec::smallvec;
 
 impl Lowering {
     /// The operation with `wide` in place of `narrow`, unless it has no such form.
-    pub(in crate::legalize) fn promote(&mut self, head: Head, inputs: &[SdValue], narrow: ValueType, wide: ValueType) -> Option<Values> {
+    pub(in crate::legalize) fn promote(
+        &mut self,
+        head: Head,
+        inputs: &[SdValue],
+        narrow: ValueType,
+        wide: ValueType,
+    ) -> Option<Values> {
         let spare = i64::from(wide.lane_bits() - narrow.lane_bits());
         let extend = extension_for(head)?;
         let widen = |(index, &input): (usize, &SdValue)| match (head.op, index) {
@@ -40,7 +46,9 @@ impl Lowering {
                 let reversed = self.make(wide_head, &[a]);
                 self.binary_with(Op::Srl, reversed, spare)
             }
-            Op::UMulO | Op::SMulO => return Some(self.promote_checked_product(wide_head, &wide_inputs, narrow, extend)),
+            Op::UMulO | Op::SMulO => {
+                return Some(self.promote_checked_product(wide_head, &wide_inputs, narrow, extend));
+            }
             _ => self.make(wide_head, &wide_inputs),
         };
         Some(smallvec![if head.ty.is_integer() { self.resize(Op::SExt, head.ty, result) } else { result }])

@@ -15,7 +15,9 @@ impl Lowering {
             Op::UIToFp if is_widening => (Op::ZExt, to.to_integer(), Op::SIToFp),
             Op::FpToSI | Op::FpToUI if is_widening => (Op::FpExt, to.with_lane(ValueType::F64), head.op),
             Op::FpToSI | Op::FpToUI => (Op::FpToSI, from.to_integer(), Op::Trunc),
-            Op::Trunc if from.lane_bits() > 2 * to.lane_bits() => (Op::Trunc, to.with_lane_bits(2 * to.lane_bits()), Op::Trunc),
+            Op::Trunc if from.lane_bits() > 2 * to.lane_bits() => {
+                (Op::Trunc, to.with_lane_bits(2 * to.lane_bits()), Op::Trunc)
+            }
             Op::SIToFp | Op::UIToFp | Op::FpToSISat | Op::FpToUISat => return self.scalarize(head, &[value]),
             _ => return self.convert_registers(head, value),
         };

@@ -33,7 +33,11 @@ impl Lowering {
 
     /// The pieces of a vector by its [`Self::lane_action`].
     pub(super) fn lane_pieces(&mut self, vector: SdValue) -> Values {
-        if self.legal.contains(self.dag.ty(vector)) { self.halves(vector).into_iter().collect() } else { self.pieces(vector) }
+        if self.legal.contains(self.dag.ty(vector)) {
+            self.halves(vector).into_iter().collect()
+        } else {
+            self.pieces(vector)
+        }
     }
 
     /// Undoes [`Self::lane_pieces`].
@@ -50,7 +54,9 @@ impl Lowering {
                 let first = self.dag.insert(Head::new(Op::ExtractLane, ty.lane()), &[moved]);
                 return Some(self.settle(first));
             }
-            Action::Scalarize if self.dag[vector].op == Op::Pieces => return Some(self.dag.inputs(vector)[lane as usize]),
+            Action::Scalarize if self.dag[vector].op == Op::Pieces => {
+                return Some(self.dag.inputs(vector)[lane as usize]);
+            }
             Action::Halve => (self.lane_pieces(vector)[(2 * lane / ty.lanes()) as usize], lane % (ty.lanes() / 2)),
             _ => (self.pieces(vector)[0], lane),
         };
@@ -72,11 +78,13 @@ impl Lowering {
         if action == Action::Legal {
             let blank = self.undef(ty);
             let source = (vector != blank || lane != 0).then(|| self.insert_lane(blank, 0, value))?;
-            let mask: SmallVec<[i32; 16]> = (0..ty.lanes()).map(|it| if it == lane { ty.lanes() } else { it } as i32).collect();
+            let mask: SmallVec<[i32; 16]> =
+                (0..ty.lanes()).map(|it| if it == lane { ty.lanes() } else { it } as i32).collect();
             return Some(self.shuffle(vector, source, &mask));
         }
         let mut pieces = self.lane_pieces(vector);
-        let (index, lane) = if action == Action::Halve { (2 * lane / ty.lanes(), lane % (ty.lanes() / 2)) } else { (0, lane) };
+        let (index, lane) =
+            if action == Action::Halve { (2 * lane / ty.lanes(), lane % (ty.lanes() / 2)) } else { (0, lane) };
         if action == Action::Scalarize {
             pieces[lane as usize] = value;
         } else {
@@ -115,7 +123,8 @@ impl Lowering {
 
     fn build_by_insertion(&mut self, ty: ValueType, lanes: &[SdValue]) -> SdValue {
         let blank = self.undef(ty.lane());
-        let constants: Values = lanes.iter().map(|&lane| if self.dag[lane].op == Op::Constant { lane } else { blank }).collect();
+        let constants: Values =
+            lanes.iter().map(|&lane| if self.dag[lane].op == Op::Constant { lane } else { blank }).collect();
         let start = self.make(Head::new(Op::BuildVector, ty), &constants);
         let variables = (0..).zip(lanes).filter(|&(index, lane)| constants[index as usize] != *lane);
         variables.fold(start, |vector, (index, &lane)| self.insert_lane(vector, index, lane))
@@ -143,7 +152,8 @@ impl Lowering {
             }
             (_, Action::Widen(_) | Action::Halve) => {
                 let (piece, count) = self.legal.pieces(ty);
-                let pieces: Values = (0..count).map(|it| self.subvector(vector, first + it * piece.lanes(), piece.lanes())).collect();
+                let pieces: Values =
+                    (0..count).map(|it| self.subvector(vector, first + it * piece.lanes(), piece.lanes())).collect();
                 return Some(self.glue(ty, &pieces));
             }
             _ if first % lanes != 0 => {
@@ -161,7 +171,8 @@ impl Lowering {
             Action::Halve => Some(self.glue(ty, &[low, high])),
             Action::Legal if self.legal.contains(ty.half()) => None,
             _ => {
-                let ([low, high], half) = ([low, high].map(|it| self.subvector(it, 0, ty.lanes())), ty.lanes() as i32 / 2);
+                let ([low, high], half) =
+                    ([low, high].map(|it| self.subvector(it, 0, ty.lanes())), ty.lanes() as i32 / 2);
                 let mask: SmallVec<[i32; 32]> = (0..half).chain(2 * half..3 * half).collect();
                 Some(self.shuffle(low, high, &mask))
             }

@@ -25,7 +25,9 @@ impl Lowering {
         Some(match promotion {
             _ if may_trap || actions.contains(&Action::Scalarize) => self.scalarize(head, inputs),
             _ if !to.lanes().is_power_of_two() => self.in_more_lanes(head, inputs, to.lanes().next_power_of_two()),
-            Some(_) if matches!(head.op, Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc) => self.legalize_resize(head, inputs[0]),
+            Some(_) if matches!(head.op, Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc) => {
+                self.legalize_resize(head, inputs[0])
+            }
             Some((narrow, wide)) => match self.promote(head, inputs, narrow, wide) {
                 Some(results) => results[0],
                 None => self.scalarize(head, inputs),
@@ -53,7 +55,8 @@ impl Lowering {
 
     /// The operation on `lanes` lanes from `first` on.
     fn in_lanes(&mut self, head: Head, inputs: &[SdValue], first: u32, lanes: u32) -> SdValue {
-        let part = |&input: &SdValue| if self.dag.ty(input).is_vector() { self.subvector(input, first, lanes) } else { input };
+        let part =
+            |&input: &SdValue| if self.dag.ty(input).is_vector() { self.subvector(input, first, lanes) } else { input };
         let parts: Values = inputs.iter().map(part).collect();
         self.make(head.with_type(head.ty.with_lanes(lanes)), &parts)
     }
@@ -71,7 +74,8 @@ impl Lowering {
 
     pub(super) fn scalarize(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
         self.build_lanes(head.ty, |this, lane| {
-            let scalar = |&input: &SdValue| if this.dag.ty(input).is_vector() { this.extract_lane(input, lane) } else { input };
+            let scalar =
+                |&input: &SdValue| if this.dag.ty(input).is_vector() { this.extract_lane(input, lane) } else { input };
             let mut scalars: Values = inputs.iter().map(scalar).collect();
             if head.op == Op::Select {
                 scalars[0] = this.resize(Op::AnyExt, ValueType::I1, scalars[0]);

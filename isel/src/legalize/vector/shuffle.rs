@@ -19,7 +19,8 @@ impl Lowering {
         match self.lane_action(ty) {
             Action::Promote(wide) | Action::Widen(wide) => {
                 let [a, b] = inputs.map(|input| self.pieces(input)[0]);
-                let mut mask: Mask = mask.iter().map(|&it| if it < lanes { it } else { it - lanes + wide.lanes() as i32 }).collect();
+                let mut mask: Mask =
+                    mask.iter().map(|&it| if it < lanes { it } else { it - lanes + wide.lanes() as i32 }).collect();
                 mask.resize(wide.lanes() as usize, UNDEFINED_LANE);
                 let piece = self.shuffle(a, b, &mask);
                 self.glue(ty, &[piece])
@@ -58,12 +59,21 @@ impl Lowering {
         let mut used = (0..4).filter(|&number| mask.iter().any(|&it| it.div_euclid(lanes) == number));
         // The first source is shuffled together with the second, and each further one into what they gave.
         let first = used.next();
-        let mut places: Mask = mask.iter().map(|&it| if Some(it.div_euclid(lanes)) == first { it % lanes } else { UNDEFINED_LANE }).collect();
+        let mut places: Mask = mask
+            .iter()
+            .map(|&it| if Some(it.div_euclid(lanes)) == first { it % lanes } else { UNDEFINED_LANE })
+            .collect();
         gathered = first.map_or(gathered, |first| sources[first as usize]);
         for number in used {
-            (0..).zip(mask).filter(|(_, it)| it.div_euclid(lanes) == number).for_each(|(lane, it)| places[lane] = lanes + it % lanes);
+            (0..)
+                .zip(mask)
+                .filter(|(_, it)| it.div_euclid(lanes) == number)
+                .for_each(|(lane, it)| places[lane] = lanes + it % lanes);
             gathered = self.shuffle(gathered, sources[number as usize], &places);
-            (0..).zip(&mut places).filter(|(_, place)| **place != UNDEFINED_LANE).for_each(|(lane, place)| *place = lane);
+            (0..)
+                .zip(&mut places)
+                .filter(|(_, place)| **place != UNDEFINED_LANE)
+                .for_each(|(lane, place)| *place = lane);
         }
         self.shuffle(gathered, gathered, &places)
     }
@@ -72,14 +82,20 @@ impl Lowering {
     fn blend_of_shuffles(&mut self, ty: ValueType, inputs: [SdValue; 2], mask: &[i32]) -> SdValue {
         let lanes = ty.lanes() as i32;
         let [a, b] = [0, 1].map(|number| {
-            let own: Mask = mask.iter().map(|&it| if it.div_euclid(lanes) == number { it % lanes } else { UNDEFINED_LANE }).collect();
+            let own: Mask = mask
+                .iter()
+                .map(|&it| if it.div_euclid(lanes) == number { it % lanes } else { UNDEFINED_LANE })
+                .collect();
             self.shuffle(inputs[number as usize], inputs[number as usize], &own)
         });
         if [a, b] != inputs {
-            let blend: Mask = (0..).zip(mask).map(|(lane, &it)| if it < 0 { it } else { lane + it / lanes * lanes }).collect();
+            let blend: Mask =
+                (0..).zip(mask).map(|(lane, &it)| if it < 0 { it } else { lane + it / lanes * lanes }).collect();
             return self.shuffle(a, b, &blend);
         }
-        let takes_a = self.build_lanes(ty.boolean(), |this, lane| this.constant(ty.lane().to_integer(), -i64::from(mask[lane as usize] < lanes)));
+        let takes_a = self.build_lanes(ty.boolean(), |this, lane| {
+            this.constant(ty.lane().to_integer(), -i64::from(mask[lane as usize] < lanes))
+        });
         self.make(Head::new(Op::Select, ty), &[takes_a, a, b])
     }
 }
