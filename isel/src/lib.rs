@@ -33,8 +33,9 @@ pub struct Selector {
 }
 
 impl Selector {
-    /// A selector for a CPU with `features`, which a function's own attributes may change.
+    /// A selector for the baseline CPU with further `features`, which a function's own attributes may change.
     pub fn new(target: &'static dyn Target, features: Features) -> Self {
+        let features = Features(features.0 | target.tables().cpus.first().map_or(0, |baseline| baseline.1.0));
         let (cache, selection, survey) = Default::default();
         Self { base_features: features, features: cache, lowering: lowering::Lowering::new(target), selection, survey }
     }
