@@ -18,7 +18,7 @@ mod types;
 
 pub use call::{Convention, VaList};
 pub use observer::{Observer, Stage, View};
-pub use target::{AddressBase, AddressForm, Target};
+pub use target::{AddressBase, AddressForm, Constraint, Target};
 
 use seldag_ir::{self as ir, Local};
 use seldag_machine::{Features, Function};

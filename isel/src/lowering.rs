@@ -1,6 +1,7 @@
 //! What all stages share while one function is selected: the DAG in hand, and the machine function that grows.
 
 use crate::Target;
+use crate::build::AsmOperand;
 use crate::call::CallRegisters;
 use crate::table::{Matcher, Tables};
 use crate::types::{LegalTypes, register_for};
@@ -30,6 +31,8 @@ pub(crate) struct Lowering {
     pub depth: u32,
     /// The registers of calls, returns and arguments, by payload.
     pub calls: Vec<CallRegisters>,
+    /// The operands of each piece of inline assembly, by payload.
+    pub assemblies: Vec<Vec<AsmOperand>>,
     /// The first thing that cannot be compiled, and its origin. Stages go on with stand-ins, and stop after the block.
     pub refusal: Option<(u32, String)>,
     symbols: FxHashMap<SymbolData, Symbol>,
@@ -70,6 +73,7 @@ impl Lowering {
             is_legalizing,
             depth,
             calls,
+            assemblies: Vec::new(),
             refusal,
             symbols,
             global_symbols,
@@ -85,6 +89,7 @@ impl Lowering {
         self.function.features = features;
         self.dag.clear();
         self.calls.clear();
+        self.assemblies.clear();
         self.special_slots.clear();
         self.refusal = None;
         empty(&mut self.symbols);

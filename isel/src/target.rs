@@ -4,7 +4,7 @@ use crate::Convention;
 use crate::table::Tables;
 use seldag_dag::Extension;
 use seldag_ir::CallingConvention;
-use seldag_machine::Features;
+use seldag_machine::{Features, PReg, RegClass};
 
 /// An architecture.
 pub trait Target: seldag_machine::Target {
@@ -28,10 +28,38 @@ pub trait Target: seldag_machine::Target {
         &[]
     }
 
+    /// The meaning of one of the target's own codes in a constraint of inline assembly.
+    fn constraint(&self, _code: &str) -> Option<Constraint> {
+        None
+    }
+
+    /// The register that a constraint names in braces.
+    fn register_by_name(&self, _name: &str) -> Option<PReg> {
+        None
+    }
+
+    /// A line of inline assembly that sets the low byte of the operand with this number to whether `condition` holds.
+    fn set_from_flags(&self, _condition: &str, _operand: usize) -> Option<String> {
+        None
+    }
+
     /// The features of the CPU with this name.
     fn cpu(&self, name: &str) -> Option<Features> {
         self.tables().cpus.iter().find(|cpu| cpu.0 == name).map(|cpu| cpu.1)
     }
+}
+
+/// What an operand of inline assembly may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    /// Any register of a class.
+    Class(RegClass),
+    /// One register.
+    Register(PReg),
+    /// A constant or a symbol. The instruction that takes it checks its range.
+    Immediate,
+    /// Memory.
+    Memory,
 }
 
 /// The form of an address, `base + (index << shift) + offset`, and of the access that uses it.

@@ -183,10 +183,7 @@ impl<'a> Builder<'a> {
     fn inline_call(&mut self, call: &Call) -> Option<SdValue> {
         match self.ir.body.constant(call.callee)? {
             Constant::Global(callee) => self.ir.module[callee].intrinsic_stem().map(|stem| self.intrinsic(stem, call)),
-            Constant::InlineAsm(_) => {
-                self.refuse("inline assembly is not supported");
-                Some(self.assemble_from(call.result, &mut std::iter::empty()))
-            }
+            Constant::InlineAsm(assembly) => Some(self.inline_assembly(assembly, call)),
             _ => None,
         }
     }

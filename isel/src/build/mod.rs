@@ -10,6 +10,7 @@ mod attributes;
 mod call;
 mod control;
 mod frame;
+mod inline_asm;
 mod intrinsic;
 mod memory;
 mod operation;
@@ -21,6 +22,7 @@ mod vector;
 mod wide;
 
 pub(crate) use attributes::FeatureCache;
+pub(crate) use inline_asm::AsmOperand;
 pub(crate) use survey::Survey;
 
 use crate::call::Signature;

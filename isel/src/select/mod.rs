@@ -8,13 +8,14 @@ mod address;
 mod finish;
 mod recipe;
 
+use crate::build::AsmOperand;
 use crate::lowering::{Lowering, empty};
 use crate::table::{Kind, Matcher};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashMap;
 use seldag_dag::{Op, OpTraits, SdValue};
-use seldag_machine::{Address, Block, Inst, Opcode, Operand, PReg, RegClass, Role, Slot, Span, VReg};
+use seldag_machine::{Address, Block, Inst, Opcode, Operand, PReg, Reg, RegClass, RegOperand, Role, Slot, Span, VReg};
 use smallvec::SmallVec;
 
 /// What selection keeps from block to block.
@@ -114,6 +115,7 @@ impl Selector<'_> {
                 let opcode = if op == Op::LifetimeStart { Opcode::LIFETIME_START } else { Opcode::LIFETIME_END };
                 self.emit(opcode, &[Operand::Mem(Address::new(slot, 0))]);
             }
+            Op::InlineAsm => self.inline_assembly(payload),
             Op::Arguments => self.emit(Opcode::ENTRY, &[]),
             Op::LandingPad => self.emit(Opcode::LANDING_PAD, &[]),
             _ => {
@@ -202,6 +204,33 @@ impl Selector<'_> {
         let added = (function.operands.len() - start) as u16;
         function.insts.last_mut().expect("a call is an instruction").operand_count += added;
         self.lowering.calls[index] = call;
+    }
+
+    #[cold]
+    fn inline_assembly(&mut self, index: u32) {
+        let mut results = self.lowering.dag.results(self.root);
+        let mut operands = vec![Operand::Imm(index.into())];
+        for operand in self.lowering.assemblies[index as usize].clone() {
+            let (register, role, fixed, tied) = match operand {
+                AsmOperand::Def { role, fixed, tied } => {
+                    (self.register(results.next().expect("an output is a result")), role, fixed, tied)
+                }
+                AsmOperand::Use { input, fixed } => (self.input_register(input), Role::Use, fixed, None),
+                AsmOperand::Clobber(fixed) => {
+                    (self.lowering.function.new_vreg(fixed.class(), 8), Role::EarlyDef, Some(fixed), None)
+                }
+                AsmOperand::Memory { input } => {
+                    operands.push(Operand::Mem(Address::new(Reg::from(self.input_register(input)), 0)));
+                    continue;
+                }
+                AsmOperand::Literal(literal) => {
+                    operands.push(literal);
+                    continue;
+                }
+            };
+            operands.push(Operand::Reg(RegOperand { reg: register.into(), role, fixed, tied }));
+        }
+        self.emit(Opcode::INLINE_ASM, &operands);
     }
 
     /// Whether the node in hand may be computed anywhere, and any number of times.

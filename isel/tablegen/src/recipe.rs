@@ -81,7 +81,8 @@ impl<'r> Recipe<'r, '_, '_> {
     fn finish(self, mut results: Vec<Argument>, cursor: &Cursor) -> Result<()> {
         let root = &self.context.slots[0];
         let op = self.context.rule.op;
-        let has_value = !op.is(OpTraits::CHAINED) || root.ty.is_some() || matches!(op, Op::DynamicArea | Op::StackPointer);
+        let has_value =
+            !op.is(OpTraits::CHAINED) || root.ty.is_some() || matches!(op, Op::DynamicArea | Op::StackPointer);
         let writes_back = root.shape.qualifiers.is_indexed;
         let (wanted, form) = match self.context.rule.kind {
             Kind::Flags => (1, Forms::COND),

@@ -1,15 +1,16 @@
 //! What selection asks of x86-64 beyond its tables: the System V conventions, and the forms of addresses.
 
 use super::X86_64;
+use super::inline_assembly;
 use super::tables::register::*;
 use super::tables::{TABLES, mode};
 use seldag_dag::Extension;
 use seldag_ir::CallingConvention;
 use seldag_isel::table::Tables;
-use seldag_isel::{AddressBase, AddressForm, Convention, Target, VaList};
-use seldag_machine::{RegClass, RegSet};
+use seldag_isel::{AddressBase, AddressForm, Constraint, Convention, Target, VaList};
+use seldag_machine::{PReg, RegClass, RegSet};
 
-const VECTOR_ARGUMENTS: &[seldag_machine::PReg] = &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
+const VECTOR_ARGUMENTS: &[PReg] = &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
 
 const SYSTEM_V: Convention = Convention {
     arguments: [&[RDI, RSI, RDX, RCX, R8, R9], VECTOR_ARGUMENTS],
@@ -39,6 +40,18 @@ const GS_SPACE: u16 = 256;
 const FS_SPACE: u16 = 257;
 
 impl Target for X86_64 {
+    fn constraint(&self, code: &str) -> Option<Constraint> {
+        inline_assembly::constraint(code)
+    }
+
+    fn register_by_name(&self, name: &str) -> Option<PReg> {
+        inline_assembly::register(name).map(|(register, _)| register)
+    }
+
+    fn set_from_flags(&self, condition: &str, operand: usize) -> Option<String> {
+        inline_assembly::condition(condition).map(|_| format!("set{condition} ${{{operand}:b}}"))
+    }
+
     fn tables(&self) -> &'static Tables {
         &TABLES
     }

@@ -32,7 +32,7 @@ impl Builder<'_> {
                 self.end_block(&edges);
             }
             Opcode::Invoke => self.invoke(successors[0], successors[1]),
-            Opcode::CallBr => self.refuse("`callbr` is not supported"),
+            Opcode::CallBr => self.assembly_with_jumps(successors),
             Opcode::Resume => {
                 let exception = self.flattened(operation.operands[0]);
                 self.call_library("_Unwind_Resume", ValueType::CHAIN, &exception[..exception.len().min(1)]);

@@ -4,6 +4,7 @@ mod intel;
 
 use super::printer;
 use super::tables::{CONDITION_NAMES, mode};
+use seldag_isel::Constraint;
 use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
 
 /// The other names of the conditions.
@@ -50,6 +51,18 @@ pub(super) fn register(name: &str) -> Option<(PReg, u8)> {
         if name.contains("mm") { (RegClass::Vector, &[16, 32][..]) } else { (RegClass::Integer, &[8, 4, 2, 1][..]) };
     let mut all = sizes.iter().flat_map(|&size| (0..16).map(move |number| (PReg::new(class, number), size)));
     all.find(|&(register, size)| printer::register_name(register, size).eq_ignore_ascii_case(name))
+}
+
+pub(super) fn constraint(code: &str) -> Option<Constraint> {
+    Some(match code {
+        "q" | "l" => Constraint::Class(RegClass::Integer),
+        "x" | "v" | "^Y2" | "^Yi" => Constraint::Class(RegClass::Vector),
+        "a" | "b" | "c" | "d" => Constraint::Register(register(&format!("{code}x"))?.0),
+        "S" | "D" => Constraint::Register(register(&format!("{code}i"))?.0),
+        "^Yz" => Constraint::Register(register("xmm0")?.0),
+        "I" | "J" | "K" | "L" | "M" | "N" | "O" | "e" | "Z" => Constraint::Immediate,
+        _ => return None,
+    })
 }
 
 pub(super) fn print(operand: Operand, size: u8, modifier: &str, is_intel: bool, out: &mut AssemblyText) -> bool {
