@@ -48,7 +48,7 @@ impl Machine {
             return Err(Error::new(format!("{problem} not supported; make the IR for `{architecture}-linux-gnu`")));
         }
         let unknown = |cpu| Error::new(format!("`{cpu}` is not a known CPU for `{architecture}`"));
-        let features = cpu.map_or(Ok(Features::default()), |cpu| tables.cpu(cpu).ok_or_else(|| unknown(cpu)))?;
+        let features = cpu.map_or(Ok(tables.tables().cpus[0].1), |cpu| tables.cpu(cpu).ok_or_else(|| unknown(cpu)))?;
         Ok(Self { architecture, target: tables, format, features })
     }
 
