@@ -145,7 +145,7 @@ impl Lowering {
             (Action::Widen(_), _) => (self.pieces(vector)[0], first),
             (Action::Halve, _) if first >= half => (self.pieces(vector)[1], first - half),
             (Action::Halve, _) if first + lanes <= half => (self.pieces(vector)[0], first),
-            (Action::Promote(_), _) => {
+            (Action::Promote(_), _) if lanes.is_power_of_two() => {
                 let piece = self.pieces(vector)[0];
                 let part = self.subvector(piece, first, lanes);
                 return Some(self.unary(Op::Trunc, ty, part));
