@@ -1,7 +1,7 @@
 //! Which constants fit in an instruction, and how the others are made.
 
-use super::SCRATCH;
 use super::tables::opcode;
+use super::{SCRATCH, ZERO};
 use seldag_machine::{Code, Opcode, Operand};
 
 pub(super) fn is_zero(value: i64) -> bool {
@@ -69,14 +69,14 @@ pub(super) fn materialize(to: Operand, value: i64, bits: u32, mut emit: impl FnM
     // An instruction on 32 bits clears the rest, so it serves a 64-bit value whose upper half is zero.
     let bits = if u32::try_from(value).is_ok() { 32 } else { bits };
     let [zeroing, inverting, keeping, mask] = match bits {
-        32 => [opcode::MOVZ_I32, opcode::MOVN_I32, opcode::MOVK_I32, opcode::MOV_MASK_I32],
-        _ => [opcode::MOVZ_I64, opcode::MOVN_I64, opcode::MOVK_I64, opcode::MOV_MASK_I64],
+        32 => [opcode::MOVZ_I32, opcode::MOVN_I32, opcode::MOVK_I32, opcode::ORR_I32],
+        _ => [opcode::MOVZ_I64, opcode::MOVN_I64, opcode::MOVK_I64, opcode::ORR_I64],
     };
     let parts = (0..i64::from(bits)).step_by(16).map(|at| (value >> at & 0xffff, at));
     let unlike = |filler: i64| parts.clone().filter(move |&(part, _)| part != filler);
     let (first, filler) = if unlike(0xffff).count() < unlike(0).count() { (inverting, 0xffff) } else { (zeroing, 0) };
     if unlike(filler).count() > 1 && mask_fields(value, bits).is_some() {
-        return emit(mask, &[to, Operand::Imm(value)]);
+        return emit(mask, &[to, ZERO, Operand::Imm(value)]);
     }
     let mut parts = unlike(filler);
     let (part, at) = parts.next().unwrap_or((filler, 0));
@@ -140,7 +140,7 @@ mod tests {
                     ("MOVZ", &[_, Operand::Imm(part), Operand::Imm(at)]) => part << at,
                     ("MOVN", &[_, Operand::Imm(part), Operand::Imm(at)]) => !(part << at),
                     ("MOVK", &[_, _, Operand::Imm(part), Operand::Imm(at)]) => made & !(0xffff << at) | part << at,
-                    (_, operands) => operands[1].immediate(),
+                    (_, operands) => operands[2].immediate(),
                 };
                 (made, count) = (if name.ends_with("<i32>") { i64::from(new as u32) } else { new }, count + 1);
             });

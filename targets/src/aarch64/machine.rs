@@ -2,10 +2,10 @@
 
 use super::encoder::Encoder;
 use super::tables::{self, opcode, register};
-use super::{AArch64, SCRATCH, address, frame, peephole, printer};
+use super::{AArch64, SCRATCH, address, frame, inline_assembly, peephole, printer};
 use seldag_machine::{
     AssemblyText, Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach,
-    RegClass, RegSet, Registers, SaveArea, Target, Transfer,
+    RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 use smallvec::SmallVec;
 
@@ -126,5 +126,30 @@ impl Target for AArch64 {
 
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
         printer::operand(operand, info, modifier, out);
+    }
+
+    fn parse_operand<'t>(
+        &self,
+        text: &'t str,
+        info: &OperandInfo,
+        modifier: &str,
+        statement: Statement,
+    ) -> Option<(Operand, &'t str)> {
+        inline_assembly::parse_operand(text, info, modifier, statement)
+    }
+
+    fn print_inline_operand(
+        &self,
+        operand: Operand,
+        _size: u8,
+        modifier: &str,
+        _is_second_dialect: bool,
+        out: &mut AssemblyText,
+    ) -> bool {
+        inline_assembly::print_operand(operand, modifier, out)
+    }
+
+    fn spellings(&self, text: &str, _is_second_dialect: bool) -> Vec<String> {
+        inline_assembly::spellings(text)
     }
 }

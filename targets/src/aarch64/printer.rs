@@ -3,10 +3,11 @@
 //! | modifier | gives |
 //! | --- | --- |
 //! | `v`, `b`, `h`, `s`, `d` | a vector register under that letter, whatever its operand's size |
-//! | `zero` | the zero register of a register's width; `z` or `nz` for a condition |
+//! | `zero` | `z` or `nz` for a condition |
+//! | `stack` | a register that may be the stack pointer |
 //! | `bare`, `mask`, `f32`, `f64` | an immediate without `#`, in hexadecimal, or as the float with those bits |
 //! | `lsl` | the shift of a move, unless it is zero |
-//! | `acquire`, `release` | the letter of an order that has that bit |
+//! | `acquire`, `release`, `both` | the letters of those bits of an order |
 //! | `page`, `low` | the two parts of a symbol's address |
 //! | `unscaled` | the `u` of `ldur`, if the address needs it |
 //! | `target` | the rest of `bl` or `blr`, with where it goes |
@@ -15,14 +16,33 @@ use super::address::{base_of, is_scaled, register_in, symbol_in};
 use super::tables::{CONDITION_NAMES, MODE_NAMES, condition, mode, register::SP};
 use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass};
 
+/// The letters that each order adds to a mnemonic.
+pub(super) const ORDERS: [&str; 4] = ["", "a", "l", "al"];
+
+pub(super) fn order_bits(modifier: &str) -> usize {
+    usize::from(modifier != "release") | usize::from(modifier != "acquire") << 1
+}
+
+/// Whether an operand's one immediate is the zero register.
+pub(super) fn takes_zero_register(info: &OperandInfo) -> bool {
+    info.forms.contains(Forms::REG | Forms::IMM) && !(info.fits)(1)
+}
+
+/// The letter of a register of which `size` bytes count.
+pub(super) fn letter(class: RegClass, size: u8) -> &'static str {
+    match (class, size) {
+        (RegClass::Integer, 8) => "x",
+        (RegClass::Integer, _) => "w",
+        (RegClass::Vector, _) => ["b", "h", "s", "d", "q"][size.ilog2() as usize],
+    }
+}
+
 pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
-    let zero_register = if info.size == 8 { "xzr" } else { "wzr" };
     match (operand, modifier) {
-        (Operand::Reg(_), "zero") => write!(out, "{zero_register}"),
         (Operand::Reg(_), "target") => write!(out, "r x{}", operand.register().number()),
         (Operand::Reg(_), "v" | "b" | "h" | "s" | "d") => write!(out, "{modifier}{}", operand.register().number()),
         (Operand::Reg(_), _) => register(operand.register(), info.size, out),
-        (Operand::Imm(_), _) if info.forms.contains(Forms::REG) && !(info.fits)(1) => write!(out, "{zero_register}"),
+        (Operand::Imm(_), _) if takes_zero_register(info) => write!(out, "{}zr", letter(info.class, info.size)),
         (Operand::Imm(value), _) => immediate(value, info.size, modifier, out),
         (Operand::Cond(it), "zero") => write!(out, "{}", if it == condition::EQ { "z" } else { "nz" }),
         (Operand::Cond(it), _) => write!(out, "{}", CONDITION_NAMES[usize::from(it)]),
@@ -43,13 +63,10 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
 }
 
 fn register(register: PReg, size: u8, out: &mut AssemblyText) {
-    let letter = match (register.class(), size) {
-        _ if register == SP => return write!(out, "sp"),
-        (RegClass::Integer, 8) => 'x',
-        (RegClass::Integer, _) => 'w',
-        (RegClass::Vector, _) => ['b', 'h', 's', 'd', 'q'][size.ilog2() as usize],
-    };
-    write!(out, "{letter}{}", register.number());
+    match register {
+        SP => write!(out, "sp"),
+        _ => write!(out, "{}{}", letter(register.class(), size), register.number()),
+    }
 }
 
 fn immediate(value: i64, size: u8, modifier: &str, out: &mut AssemblyText) {
@@ -61,8 +78,7 @@ fn immediate(value: i64, size: u8, modifier: &str, out: &mut AssemblyText) {
         "mask" => write!(out, "#{value:#x}"),
         "f32" => write!(out, "#{:?}", f32::from_bits(value as u32)),
         "f64" => write!(out, "#{:?}", f64::from_bits(value as u64)),
-        "acquire" => write!(out, "{}", if value & 1 != 0 { "a" } else { "" }),
-        "release" => write!(out, "{}", if value & 2 != 0 { "l" } else { "" }),
+        "acquire" | "release" | "both" => write!(out, "{}", ORDERS[value as usize & order_bits(modifier)]),
         _ => write!(out, "#{value}"),
     }
 }
@@ -77,7 +93,7 @@ fn symbol_part(address: Address, is_low: bool, out: &mut AssemblyText) {
     out.addend(address.offset.into());
 }
 
-fn address(address: Address, out: &mut AssemblyText) {
+pub(super) fn address(address: Address, out: &mut AssemblyText) {
     let Address { offset, shift, mode, .. } = address;
     write!(out, "[");
     register(base_of(address), 8, out);

@@ -1,4 +1,6 @@
-use crate::{Samples, compare_all_rows, symbol};
+use crate::inline_assembly::{assemble_inline, read_all_rows_back};
+use crate::{Samples, assemble, compare_all_rows, symbol};
+use object::{Object, ObjectSection};
 use seldag_machine::{Address, InstInfo, Operand, OperandInfo};
 use seldag_targets::aarch64::AArch64;
 use seldag_targets::aarch64::address::family;
@@ -70,4 +72,31 @@ impl Samples for AArch64 {
 #[ignore = "needs llvm-mc-22"]
 fn every_aarch64_row_is_encoded_as_its_text_says() {
     compare_all_rows(&AArch64);
+}
+
+#[test]
+fn inline_assembly_reads_every_aarch64_row() {
+    read_all_rows_back(&AArch64);
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn inline_assembly_takes_the_usual_aarch64_aliases() {
+    let text = "
+        1: MOV x0, 5 ; mov w1, #-2 // a comment
+        mov x2, #0xff00ff00ff00ff00; mov x3, sp; mov w4, wzr; ldr x5, [fp, 8 * 2]; str lr, [sp, #-16]!
+        ldrb w0, [x1], 1; ldr w0, [x1, x2, lsl 2]; bne 1b; b.cs 1f; cbnz x0, 1b; 1: isb sy; add x0, x1, w2, uxtw
+    ";
+    let object = assemble(text, AArch64::ARGUMENTS);
+    let file = object::File::parse(&*object).unwrap();
+    assert_eq!(assemble_inline(&AArch64, text).unwrap(), file.section_by_name(".text").unwrap().data().unwrap());
+}
+
+#[test]
+fn inline_assembly_refuses_what_no_aarch64_instruction_can_encode() {
+    for text in
+        ["add x0, sp, x1", "ldr x0, [x1, #257]", "ldr x0, [x1, x2, lsl #2]", "ldar x0, [x1, #8]", "mul x0, w1, x2"]
+    {
+        assert!(assemble_inline(&AArch64, text).unwrap_err().to_string().contains(text));
+    }
 }

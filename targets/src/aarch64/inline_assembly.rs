@@ -1,0 +1,188 @@
+//! The operands and the aliases of inline assembly. Parsing undoes the printer, and takes only what can be encoded.
+
+use super::address::{family, is_unscaled, reaches};
+use super::printer::{self, ORDERS, letter, order_bits, takes_zero_register};
+use super::tables::register::{SP, X29, X30};
+use super::tables::{CONDITION_NAMES, condition, mode};
+use seldag_machine::{Address, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
+
+/// What was read, and the rest of the text.
+type Parsed<'t, T> = Option<(T, &'t str)>;
+
+/// Without a modifier, a register has its full name.
+pub(super) fn print_operand(operand: Operand, modifier: &str, out: &mut AssemblyText) -> bool {
+    match (operand, operand.as_register().map(|it| (it.class(), it.number())), modifier) {
+        (_, Some((RegClass::Integer, number)), "") => write!(out, "x{number}"),
+        (_, Some((RegClass::Integer, number)), "a") => write!(out, "[x{number}]"),
+        (_, Some((RegClass::Vector, number)), "") => write!(out, "v{number}"),
+        (_, Some((RegClass::Integer, number)), "w" | "x")
+        | (_, Some((RegClass::Vector, number)), "b" | "h" | "s" | "d" | "q") => write!(out, "{modifier}{number}"),
+        (Operand::Imm(0), _, "w" | "x") => write!(out, "{modifier}zr"),
+        (Operand::Imm(value), _, "" | "w" | "x") => write!(out, "{value}"),
+        (Operand::Mem(address), _, "" | "a") => printer::address(address, out),
+        (Operand::Symbol(symbol, 0), _, "" | "c") => out.symbol(symbol),
+        _ => return false,
+    }
+    true
+}
+
+pub(super) fn spellings(text: &str) -> Vec<String> {
+    let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let aliases = match (mnemonic, operands.split_once(',').map(|(to, from)| (to.trim(), from.trim()))) {
+        ("mov", Some((to, from))) => {
+            let (zero, number) = (if to.starts_with('w') { "wzr" } else { "xzr" }, from.trim_start_matches('#'));
+            vec![
+                format!("add {to}, {from}, #0"),
+                format!("movz {to}, {from}"),
+                format!("movn {to}, ~({number})"),
+                format!("orr {to}, {zero}, {from}"),
+            ]
+        }
+        ("isb", None) if operands.trim() == "sy" => vec!["isb".into()],
+        (_, None) if mnemonic.len() == 3 && mnemonic.starts_with('b') => {
+            vec![format!("b.{} {operands}", &mnemonic[1..])]
+        }
+        // An extension with no amount.
+        _ if operands.contains("xt") => vec![format!("{text} #0")],
+        _ => Vec::new(),
+    };
+    [text.into()].into_iter().chain(aliases).collect()
+}
+
+pub(super) fn parse_operand<'t>(
+    text: &'t str,
+    info: &OperandInfo,
+    modifier: &str,
+    statement: Statement,
+) -> Parsed<'t, Operand> {
+    let in_register = |(register, rest)| (Operand::use_of(register), rest);
+    match modifier {
+        "v" | "b" | "h" | "s" | "d" => register(text, modifier, RegClass::Vector).map(in_register),
+        "stack" => base_register(text).map(in_register),
+        "target" => match text.strip_prefix('r') {
+            Some(rest) => register(rest.trim_start(), "x", RegClass::Integer).map(in_register),
+            None => {
+                statement.leading_symbol(text.trim_start()).map(|(symbol, rest)| (Operand::Symbol(symbol, 0), rest))
+            }
+        },
+        "zero" => {
+            one_of(text, [("z", condition::EQ), ("nz", condition::NE)]).map(|(it, rest)| (Operand::Cond(it), rest))
+        }
+        "acquire" | "release" | "both" => {
+            let orders = (0..ORDERS.len()).rev().filter(|order| order & !order_bits(modifier) == 0);
+            one_of(text, orders.map(|order| (ORDERS[order], Operand::Imm(order as i64))))
+        }
+        "lsl" => {
+            Some(shift(text, "lsl", statement).map_or((Operand::Imm(0), text), |(by, rest)| (Operand::Imm(by), rest)))
+        }
+        "unscaled" => {
+            let (address, _) = address(&text[text.find('[')?..], info, statement)?;
+            Some((Operand::Mem(address), text.strip_prefix('u').unwrap_or(text)))
+        }
+        "f32" | "f64" => {
+            let value: f64 = text.trim_start_matches('#').trim().parse().ok()?;
+            let single = Some(value as f32).filter(|&single| f64::from(single) == value)?;
+            Some((
+                Operand::Imm(if modifier == "f32" { (single.to_bits() as i32).into() } else { value.to_bits() as i64 }),
+                "",
+            ))
+        }
+        _ if info.forms == Forms::COND => {
+            let names = CONDITION_NAMES.iter().copied().zip(0..).chain([("cs", condition::HS), ("cc", condition::LO)]);
+            one_of(text, names).map(|(it, rest)| (Operand::Cond(it), rest))
+        }
+        _ if info.forms.contains(Forms::MEM) => {
+            address(text, info, statement).map(|(it, rest)| (Operand::Mem(it), rest))
+        }
+        _ => value(text, info, statement),
+    }
+}
+
+/// A register, the zero register or an immediate.
+fn value<'t>(text: &'t str, info: &OperandInfo, statement: Statement) -> Parsed<'t, Operand> {
+    if info.forms.contains(Forms::REG) {
+        let letter = letter(info.class, info.size);
+        if let Some((register, rest)) = register(text, letter, info.class) {
+            return Some((Operand::use_of(register), rest));
+        }
+        if takes_zero_register(info) {
+            return Some((super::ZERO, text.strip_prefix(letter)?.strip_prefix("zr")?));
+        }
+    }
+    number(text, statement).filter(|_| info.forms.contains(Forms::IMM)).map(|(value, rest)| (Operand::Imm(value), rest))
+}
+
+fn one_of<'t, 'w, T>(text: &'t str, words: impl IntoIterator<Item = (&'w str, T)>) -> Parsed<'t, T> {
+    words.into_iter().find_map(|(word, meaning)| Some((meaning, text.strip_prefix(word)?)))
+}
+
+fn after<'t>(text: &'t str, mark: &str) -> Option<&'t str> {
+    Some(text.trim_start().strip_prefix(mark)?.trim_start())
+}
+
+fn number<'t>(text: &'t str, statement: Statement) -> Parsed<'t, i64> {
+    statement.leading_number(after(text, "#").unwrap_or(text))
+}
+
+/// `, name amount`
+fn shift<'t>(text: &'t str, name: &str, statement: Statement) -> Parsed<'t, i64> {
+    number(after(after(text, ",")?, name)?, statement)
+}
+
+fn register<'t>(text: &'t str, letter: &str, class: RegClass) -> Parsed<'t, PReg> {
+    let Some(digits) = text.strip_prefix(letter) else {
+        return one_of(text, [("fp", X29), ("lr", X30)]).filter(|_| letter == "x");
+    };
+    let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());
+    let count = if class == RegClass::Integer { 31 } else { 32 };
+    let number = digits[..digits.len() - rest.len()].parse().ok().filter(|&number| number < count)?;
+    Some((PReg::new(class, number), rest))
+}
+
+fn base_register(text: &str) -> Parsed<'_, PReg> {
+    one_of(text, [("sp", SP)]).or_else(|| register(text, "x", RegClass::Integer))
+}
+
+fn address<'t>(text: &'t str, info: &OperandInfo, statement: Statement) -> Parsed<'t, Address> {
+    let (base, text) = base_register(after(text, "[")?)?;
+    if let Some(found) = after(text, ",").and_then(|text| indexed(text, base, info, statement)) {
+        return Some(found);
+    }
+    let offset_in = |text| number(after(text, ",")?, statement);
+    let (offset, mode, rest) = match offset_in(text) {
+        Some((offset, rest)) => {
+            let rest = after(rest, "]")?;
+            after(rest, "!").map_or((offset, mode::PLAIN, rest), |rest| (offset, mode::PRE, rest))
+        }
+        None => {
+            let rest = after(text, "]")?;
+            offset_in(rest).map_or((0, mode::PLAIN, rest), |(offset, rest)| (offset, mode::POST, rest))
+        }
+    };
+    let offset = i32::try_from(offset).ok()?;
+    let is_encodable = match (info.addressing, mode) {
+        (family::SYMBOL, _) => false,
+        (family::PAIR, _) | (_, mode::PLAIN) => reaches(info.addressing, offset, info.size),
+        (family, _) => family == family::SINGLE && is_unscaled(offset),
+    };
+    is_encodable.then_some((Address { mode, ..Address::new(base, offset) }, rest))
+}
+
+/// The rest of an address, from its index register on.
+fn indexed<'t>(text: &'t str, base: PReg, info: &OperandInfo, statement: Statement) -> Parsed<'t, Address> {
+    let (index, mode, amount, rest) = match register(text, "x", RegClass::Integer) {
+        Some((index, rest)) => {
+            let (amount, rest) = shift(rest, "lsl", statement).unwrap_or((0, rest));
+            (index, mode::PLAIN, amount, rest)
+        }
+        None => {
+            let (index, rest) = register(text, "w", RegClass::Integer)?;
+            let (mode, rest) = one_of(after(rest, ",")?, [("uxtw", mode::UXTW), ("sxtw", mode::SXTW)])?;
+            let (amount, rest) = number(rest, statement).unwrap_or((0, rest));
+            (index, mode, amount, rest)
+        }
+    };
+    let is_encodable = info.addressing == family::SINGLE && (amount == 0 || amount == info.size.ilog2().into());
+    let address = Address { index: index.into(), shift: amount as u8, mode, ..Address::new(base, 0) };
+    Some((address, after(rest, "]").filter(|_| is_encodable)?))
+}
