@@ -12,6 +12,7 @@ mod machine;
 mod patterns;
 mod peephole;
 mod printer;
+mod selection;
 pub mod tables;
 
 use seldag_machine::{Operand, PReg};

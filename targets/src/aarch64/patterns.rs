@@ -36,18 +36,13 @@ pub(super) fn is_quickly_made(value: i64) -> bool {
     count <= 2
 }
 
-/// Whether a global's offset leaves it surely in reach of the code.
-pub(super) fn is_near(global: Node) -> bool {
-    global.offset().unsigned_abs() < 1 << 24
-}
-
 fn symbol_align(global: Node) -> i64 {
     global.dag[global.value].data().symbol_align() as i64
 }
 
 /// Whether an access of `size` bytes can add a global's low bits to its page. The linker insists that they are aligned.
 pub(super) fn is_in_page(global: Node, size: i64) -> bool {
-    is_near(global) && symbol_align(global) >= size && global.offset() % size == 0
+    symbol_align(global) >= size && global.offset() % size == 0
 }
 
 /// The least offset that is surely in the same page as a global, so that its neighbours share their `adrp`.
