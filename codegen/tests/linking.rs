@@ -56,6 +56,20 @@ fn exceptions_ifuncs_and_block_addresses_work() {
 }
 
 #[test]
+#[ignore = "needs clang-22, GCC for AArch64, and QEMU"]
+fn neon_intrinsics_give_what_clang_makes_of_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, source) = (folder.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/modules/neon.c"));
+    let clang = format!("clang-22 --target=aarch64-linux-gnu -march=armv8-a+crc+aes -O1 '{source}'");
+    let text = run(folder, &format!("{clang} -c -o theirs.o && {clang} -S -emit-llvm -o -"));
+    std::fs::write(folder.join("ours.o"), compile(&text, "aarch64", Emit::Object).unwrap()).unwrap();
+    let [ours, theirs] = ["ours", "theirs"]
+        .map(|name| run(folder, &format!("aarch64-linux-gnu-gcc -static {name}.o -o {name} && qemu-aarch64 {name}")));
+    assert_eq!(ours.lines().count(), theirs.lines().count());
+    ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+}
+
+#[test]
 #[ignore = "needs binutils for both targets"]
 fn an_address_leads_to_its_source_line() {
     with_each_object(CODE, |target, folder| {

@@ -51,7 +51,9 @@ pub(crate) fn compile<'r>(context: &'r mut Context, cursor: &mut Cursor<'r>) -> 
             }
         }
     }
-    let wanted = rewrite.context.rule.op.result_count();
+    // An intrinsic has as many results as its row gives.
+    let op = rewrite.context.rule.op;
+    let wanted = if op == Op::Effect { results.len() } else { op.result_count() };
     if results.len() < wanted {
         return Err(cursor.error(format!("the row must end in {wanted} values")));
     }

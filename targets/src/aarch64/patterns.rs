@@ -2,7 +2,7 @@
 
 use super::ZERO;
 use super::immediate::{is_arithmetic, materialize};
-use seldag_dag::Scope;
+use seldag_dag::{Scope, UNDEFINED_LANE};
 use seldag_isel::table::{Bytes, Node};
 
 pub(super) fn is_power_of_two(value: i64) -> bool {
@@ -91,4 +91,26 @@ pub(super) fn byte_sources(shuffle: Node, operand: i32) -> Bytes {
     let bytes =
         shuffle.mask().iter().flat_map(|&source| (0..size).map(move |byte| source * size + byte - 16 * operand));
     bytes.map(|index| if (0..16).contains(&index) { index as u8 } else { 0xff }).collect()
+}
+
+/// The bytes of a value.
+pub(super) fn size(value: Node) -> u32 {
+    value.ty().bytes()
+}
+
+/// Where a lane of the `part`th vector comes from, when `count` vectors like `vector` are interleaved.
+pub(super) fn woven(vector: Node, count: usize, part: usize, lane: usize) -> usize {
+    let lanes = vector.ty().lanes() as usize;
+    (part * lanes + lane) % count * lanes + (part * lanes + lane) / count
+}
+
+/// A shuffle of three vectors is one of the first two, and then one of that with the third. This is the first's source.
+pub(super) fn of_first_two(vector: Node, source: usize) -> i64 {
+    if source < 2 * vector.ty().lanes() as usize { source as i64 } else { UNDEFINED_LANE.into() }
+}
+
+/// The source in the second of those shuffles.
+pub(super) fn then_third(vector: Node, lane: usize, source: usize) -> usize {
+    let lanes = vector.ty().lanes() as usize;
+    if source < 2 * lanes { lane } else { source - lanes }
 }
