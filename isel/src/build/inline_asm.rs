@@ -154,8 +154,7 @@ impl Builder<'_> {
             let role =
                 prefixes.contains('=').then_some(if prefixes.contains('&') { Role::EarlyDef } else { Role::Def });
             if prefixes.contains('~') {
-                // Memory and the flags always count as clobbered, and other registers hold nothing.
-                plan.clobbers = plan.clobbers | RegSet::of(self.named_register(text).as_slice());
+                self.plan_clobber(&mut plan, text);
             } else if prefixes.contains('!') {
                 plan.add(AsmOperand::Literal(Operand::Successor(labels.next().ok_or_else(mismatch)?)), 0);
             } else if let Some(role) = role.filter(|_| !prefixes.contains('*')) {
@@ -175,10 +174,24 @@ impl Builder<'_> {
         plan.finish().map(|()| plan)
     }
 
+    /// Memory and the flags always count as clobbered. A reserved register may hold the return address, which a frame
+    /// record saves.
+    fn plan_clobber(&mut self, plan: &mut Plan, text: &str) {
+        let registers = self.target.registers();
+        match self.any_named_register(text) {
+            Some(register) if registers.allocatable.contains(register) => plan.clobbers.insert(register),
+            Some(register) if register != registers.stack_pointer => self.function.frame.frame_pointer = true,
+            _ => {}
+        }
+    }
+
+    fn any_named_register(&self, code: &str) -> Option<PReg> {
+        self.target.register_by_name(code.strip_prefix('{')?.strip_suffix('}')?)
+    }
+
     /// The allocatable register that `{name}` names.
     fn named_register(&self, code: &str) -> Option<PReg> {
-        let register = self.target.register_by_name(code.strip_prefix('{')?.strip_suffix('}')?)?;
-        self.target.registers().allocatable.contains(register).then_some(register)
+        self.any_named_register(code).filter(|&register| self.target.registers().allocatable.contains(register))
     }
 
     fn choices(&self, text: &str) -> Vec<Constraint> {

@@ -1,7 +1,7 @@
 //! The operands and the aliases of inline assembly. Parsing undoes the printer, and takes only what can be encoded.
 
 use super::address::{family, is_unscaled, reaches};
-use super::printer::{self, ORDERS, letter, order_bits, takes_zero_register};
+use super::printer::{self, ORDERS, PREFETCHES, letter, order_bits, takes_zero_register};
 use super::tables::register::{SP, X29, X30};
 use super::tables::{CONDITION_NAMES, condition, mode};
 use seldag_machine::{Address, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
@@ -72,6 +72,9 @@ pub(super) fn parse_operand<'t>(
             let orders = (0..ORDERS.len()).rev().filter(|order| order & !order_bits(modifier) == 0);
             one_of(text, orders.map(|order| (ORDERS[order], Operand::Imm(order as i64))))
         }
+        "prefetch" => one_of(text, PREFETCHES.into_iter().zip(0..).filter(|(name, _)| !name.is_empty()))
+            .map(|(hint, rest)| (Operand::Imm(hint), rest))
+            .or_else(|| value(text, info, statement)),
         "lsl" => {
             Some(shift(text, "lsl", statement).map_or((Operand::Imm(0), text), |(by, rest)| (Operand::Imm(by), rest)))
         }
@@ -137,6 +140,13 @@ fn register<'t>(text: &'t str, letter: &str, class: RegClass) -> Parsed<'t, PReg
     let count = if class == RegClass::Integer { 31 } else { 32 };
     let number = digits[..digits.len() - rest.len()].parse().ok().filter(|&number| number < count)?;
     Some((PReg::new(class, number), rest))
+}
+
+/// A register under any of its names.
+pub(super) fn register_by_name(name: &str) -> Option<PReg> {
+    let class = if name.starts_with(['v', 'q', 'd', 's', 'h', 'b']) { RegClass::Vector } else { RegClass::Integer };
+    let found = base_register(name).or_else(|| register(name, name.get(..1)?, class));
+    found.filter(|(_, rest)| rest.is_empty()).map(|(register, _)| register)
 }
 
 fn base_register(text: &str) -> Parsed<'_, PReg> {

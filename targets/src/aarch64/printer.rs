@@ -6,6 +6,7 @@
 //! | `zero` | `z` or `nz` for a condition |
 //! | `stack` | a register that may be the stack pointer |
 //! | `bare`, `mask`, `f32`, `f64` | an immediate without `#`, in hexadecimal, or as the float with those bits |
+//! | `prefetch` | the name of a hint |
 //! | `lsl` | the shift of a move, unless it is zero |
 //! | `acquire`, `release`, `both` | the letters of those bits of an order |
 //! | `page`, `low` | the two parts of a symbol's address |
@@ -18,6 +19,14 @@ use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, Operand
 
 /// The letters that each order adds to a mnemonic.
 pub(super) const ORDERS: [&str; 4] = ["", "a", "l", "al"];
+
+/// The names of the hints of `prfm`, by their numbers.
+#[rustfmt::skip]
+pub(super) const PREFETCHES: [&str; 24] = [
+    "pldl1keep", "pldl1strm", "pldl2keep", "pldl2strm", "pldl3keep", "pldl3strm", "", "",
+    "plil1keep", "plil1strm", "plil2keep", "plil2strm", "plil3keep", "plil3strm", "", "",
+    "pstl1keep", "pstl1strm", "pstl2keep", "pstl2strm", "pstl3keep", "pstl3strm", "", "",
+];
 
 pub(super) fn order_bits(modifier: &str) -> usize {
     usize::from(modifier != "release") | usize::from(modifier != "acquire") << 1
@@ -71,6 +80,7 @@ fn register(register: PReg, size: u8, out: &mut AssemblyText) {
 
 fn immediate(value: i64, size: u8, modifier: &str, out: &mut AssemblyText) {
     match modifier {
+        "prefetch" if !PREFETCHES[value as usize].is_empty() => write!(out, "{}", PREFETCHES[value as usize]),
         "bare" => write!(out, "{value}"),
         "lsl" if value == 0 => {}
         "lsl" => write!(out, ", lsl #{value}"),

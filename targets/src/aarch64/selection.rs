@@ -1,13 +1,13 @@
 //! What selection asks of AArch64 beyond its tables: the AAPCS64 conventions, and the forms of addresses.
 
-use super::AArch64;
 use super::address::{family, reaches};
 use super::tables::register::*;
 use super::tables::{TABLES, mode};
+use super::{AArch64, inline_assembly};
 use seldag_dag::Extension;
 use seldag_ir::CallingConvention;
 use seldag_isel::table::Tables;
-use seldag_isel::{AddressBase, AddressForm, Convention, Target, VaList};
+use seldag_isel::{AddressBase, AddressForm, Constraint, Convention, Target, VaList};
 use seldag_machine::{PReg, RegClass, RegSet};
 
 const INTEGERS: &[PReg] = &[X0, X1, X2, X3, X4, X5, X6, X7];
@@ -70,6 +70,25 @@ impl Target for AArch64 {
             }),
             _ => None,
         }
+    }
+
+    fn constraint(&self, code: &str) -> Option<Constraint> {
+        match code {
+            "w" => Some(Constraint::Class(RegClass::Vector)),
+            "Q" => Some(Constraint::Memory),
+            "I" | "J" | "K" | "L" | "M" | "N" | "S" => Some(Constraint::Immediate),
+            // The zero register is never better than one that holds zero.
+            "Z" | "z" | "p" => Some(Constraint::Class(RegClass::Integer)),
+            _ => None,
+        }
+    }
+
+    fn register_by_name(&self, name: &str) -> Option<PReg> {
+        inline_assembly::register_by_name(name)
+    }
+
+    fn set_from_flags(&self, condition: &str, operand: usize) -> Option<String> {
+        Some(format!("cset ${{{operand}:w}}, {condition}"))
     }
 
     fn refused_features(&self) -> &'static [&'static str] {
