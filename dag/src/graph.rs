@@ -4,7 +4,7 @@
 //! the state that it reads. A state ends at the next effect, so the loads of one state all come before that effect.
 
 use crate::cse::CseTable;
-use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, ValueType};
+use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, SimpleType, ValueType};
 use std::ops::Index;
 
 /// The DAG of one basic block.
@@ -18,6 +18,7 @@ pub struct Dag {
     cse: CseTable,
     root: SdValue,
     live_types: u128,
+    has_expected_uses: bool,
     /// The origin of the nodes that are made next: what the front end knows their instruction by.
     pub origin: u32,
 }
@@ -27,12 +28,13 @@ struct Notes {
     origin: u32,
     /// Twice the number of uses, plus one if the node is kept for another reason.
     demand: u32,
+    simple_type: SimpleType,
 }
 
 impl Default for Dag {
     fn default() -> Self {
         let (nodes, notes, pool, masks, cse) = Default::default();
-        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, live_types: 0, origin: u32::MAX };
+        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, live_types: 0, has_expected_uses: false, origin: u32::MAX };
         dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]));
         dag
     }
@@ -80,6 +82,12 @@ impl Dag {
     #[inline]
     pub fn ty(&self, value: SdValue) -> ValueType {
         self[value].ty
+    }
+
+    /// The index of the type of `value` among those that a register could hold.
+    #[inline]
+    pub fn simple_type(&self, value: SdValue) -> SimpleType {
+        self.notes[value.0 as usize].simple_type
     }
 
     /// The operands of a node, its chain first if it has one.
@@ -161,6 +169,7 @@ impl Dag {
 
     /// Announces uses of `value` by nodes that are yet to be made.
     pub fn expect_uses(&mut self, value: SdValue, uses: u32) {
+        self.has_expected_uses = true;
         let demand = &mut self.notes[value.0 as usize].demand;
         *demand = demand.saturating_add(uses.saturating_mul(2));
     }
@@ -170,24 +179,27 @@ impl Dag {
         self.nodes[value.0 as usize].word |= SdNode::HAS_DEBUG_VALUE;
     }
 
-    /// Finds the live nodes and how often each is used, in one backward sweep.
+    /// Finds the live nodes and how often each is used, in one backward sweep. It is done once, when the DAG is whole.
     pub fn count_uses(&mut self) {
-        self.notes.iter_mut().for_each(|notes| notes.demand = 0);
-        self.live_types = 0;
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            self.notes[index].demand |= u32::from(node.head().is_effect());
-            if self.notes[index].demand == 0 {
+        if std::mem::take(&mut self.has_expected_uses) {
+            self.notes.iter_mut().for_each(|notes| notes.demand &= 1);
+        }
+        let (mut live_types, notes) = (0, &mut self.notes[..self.nodes.len()]);
+        for (index, node) in self.nodes.iter().enumerate().rev().filter(|(_, node)| node.op != Op::EntryToken) {
+            if notes[index].demand == 0 {
                 continue;
             }
-            self.live_types |= 1 << node.ty.simple().0;
+            live_types |= 1 << notes[index].simple_type.0;
             if node.op == Op::Result {
-                self.notes[node.operands[0].0 as usize].demand |= 1;
+                notes[node.operands[0].0 as usize].demand |= 1;
                 continue;
             }
-            for input in &operands_in(node, &self.pool)[usize::from(node.op.is(OpTraits::CHAINED))..] {
-                self.notes[input.0 as usize].demand += 2;
+            // A chain counts for nothing.
+            for input in operands_in(node, &self.pool).iter().skip(node.op.is(OpTraits::CHAINED).into()) {
+                notes[input.0 as usize].demand += 2;
             }
         }
+        self.live_types = live_types;
     }
 
     /// Takes the newest effect out of the chain, so that others can stand in its place. It must then be erased.
@@ -198,6 +210,7 @@ impl Dag {
 
     /// Leaves a dead `undef` in place of an effect that is out of the chain.
     pub fn erase(&mut self, effect: SdValue) {
+        self.notes[effect.0 as usize].demand = 0;
         self.nodes[effect.0 as usize] = SdNode::new(Head::new(Op::Undef, ValueType::CHAIN), 0, [Self::ENTRY; 3]);
     }
 
@@ -278,7 +291,7 @@ impl Dag {
     #[inline]
     fn push(&mut self, node: SdNode) -> SdValue {
         self.nodes.push(node);
-        self.notes.push(Notes { origin: self.origin, demand: 0 });
+        self.notes.push(Notes { origin: self.origin, demand: node.head().is_effect().into(), simple_type: node.ty.simple() });
         SdValue(self.nodes.len() as u32 - 1)
     }
 }

@@ -1,6 +1,6 @@
 //! A node of the DAG, in 24 bytes.
 
-use crate::{MemoryFlags, Op, OpTraits, Promises, SimpleType, SubclassData, ValueType};
+use crate::{MemoryFlags, Op, OpTraits, Promises, SubclassData, ValueType};
 use cranelift_entity::entity_impl;
 
 /// A value: the index of the node that gives it. A node's further results follow it as `result` nodes. As the chain
@@ -165,12 +165,6 @@ impl SdNode {
     #[inline]
     pub fn immediate(&self) -> i64 {
         i64::from(self.operands[0].0) | i64::from(self.operands[1].0) << 32
-    }
-
-    /// Its type's index among those that a register could hold.
-    #[inline]
-    pub fn simple_type(&self) -> SimpleType {
-        self.ty.simple()
     }
 
     /// The bits of the word that two equal nodes may differ in.

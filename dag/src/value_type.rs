@@ -177,6 +177,15 @@ impl ValueType {
     /// The type's index among those that a register could hold.
     #[inline]
     pub const fn simple(self) -> SimpleType {
+        match self {
+            Self::I64 => const { Self::I64.simple_of_any() },
+            Self::I32 => const { Self::I32.simple_of_any() },
+            Self::CHAIN => const { Self::CHAIN.simple_of_any() },
+            _ => self.simple_of_any(),
+        }
+    }
+
+    const fn simple_of_any(self) -> SimpleType {
         let lane = match self.lane() {
             Self::I1 => 1,
             Self::I8 => 2,
@@ -209,6 +218,43 @@ impl SimpleType {
     pub const OTHER: Self = Self(0);
     /// One more than the greatest index.
     pub const COUNT: usize = 112;
+
+    /// The type with this index, if there is just one.
+    pub fn to_type(self) -> Option<ValueType> {
+        use ValueType as T;
+        let lanes = [T::I1, T::I8, T::I16, T::I32, T::I64, T::F16, T::BF16, T::F32, T::F64, T::F80, T::F128, T::CHAIN];
+        let lane = *lanes.get(usize::from(self.0 & 15).checked_sub(1)?)?;
+        Some(if self.0 < 16 { lane } else { lane.with_lanes(1 << (self.0 >> 4)) })
+    }
+}
+
+/// A set of types, as tables name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeClass {
+    /// Integers and vectors of them.
+    Integer,
+    /// Floats and vectors of them.
+    Float,
+    /// Integers and floats.
+    Scalar,
+    /// Integers.
+    ScalarInteger,
+    /// Vectors.
+    Vector,
+}
+
+impl TypeClass {
+    /// Whether `ty` is in the set.
+    #[inline]
+    pub const fn contains(self, ty: ValueType) -> bool {
+        match self {
+            Self::Integer => ty.is_integer(),
+            Self::Float => ty.is_float(),
+            Self::Scalar => !ty.is_vector(),
+            Self::ScalarInteger => ty.is_scalar_integer(),
+            Self::Vector => ty.is_vector(),
+        }
+    }
 }
 
 impl fmt::Display for ValueType {

@@ -1,9 +1,9 @@
 //! Finds the first rule that matches at a node.
 
-use super::{Candidate, Check, Match, Number, Row, Slots, Tables, TypeClass};
+use super::{Candidate, Check, Match, Number, Row, Slots, Tables};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use seldag_dag::{Dag, Field, Op, SdValue, SimpleType, UNDEFINED_LANE, ValueType};
+use seldag_dag::{Dag, Field, Op, SdValue, SimpleType, UNDEFINED_LANE};
 use seldag_machine::{Features, InstInfo, VReg};
 
 /// The kinds of rules, in the order of [`Tables::index`].
@@ -49,11 +49,25 @@ impl Found {
 
     #[inline]
     pub fn number_at_lane(&self, dag: &Dag, number: Number, lane: usize) -> i64 {
+        self.tables.evaluate(number, &Match { dag, slots: &self.slots }, lane)
+    }
+}
+
+impl Tables {
+    #[inline]
+    fn evaluate(&self, number: Number, found: &Match, lane: usize) -> i64 {
         match number {
             Number::Literal(value) => value.into(),
-            Number::Constant(slot) => dag[self.value(slot)].immediate(),
-            Number::Code(code) => (self.tables.number)(code, &Match { dag, slots: &self.slots }, lane),
+            Number::Constant(slot) => found.constant(slot),
+            Number::Code(code) => (self.number)(code, found, lane),
         }
+    }
+}
+
+impl Candidate {
+    #[inline]
+    pub(crate) fn admits(&self, (variant, input_ops): (u32, u16)) -> bool {
+        (self.variants & variant != 0) & (input_ops & self.input_mask == self.input_ops)
     }
 }
 
@@ -71,93 +85,116 @@ impl<'a> Matcher<'a> {
     /// A rule for `root`, were it an `op`.
     #[inline]
     pub fn find_as(&self, kind: Kind, op: Op, root: SdValue) -> Option<Found> {
-        self.rows(kind, op, root).find_map(|row| self.try_row(row, root).ok())
+        self.first_match(self.candidates(kind, op, root)?, root, false)
     }
 
     /// A `combine` or `expand` rule of the target, or else a common one.
     #[inline]
     pub fn find_rewrite(&self, kind: Kind, root: SdValue) -> Option<Found> {
-        self.find(kind, root).or_else(|| Self { tables: &super::common::TABLES, ..*self }.find(kind, root))
+        self.find(kind, root).or_else(|| self.common().find(kind, root))
+    }
+
+    #[inline]
+    pub fn common(&self) -> Self {
+        Self { tables: &super::common::TABLES, ..*self }
     }
 
     /// Whether a `select` rule covers the node by itself.
     pub fn is_covered(&self, root: SdValue) -> bool {
-        self.rows(Kind::Select, self.dag[root].op, root).any(|row| row.is_covering && self.try_row(row, root).is_ok())
+        self.candidates(Kind::Select, self.dag[root].op, root).is_some_and(|list| self.first_match(list, root, true).is_some())
     }
 
-    /// The rows for the root's opcode, type and variant, and the opcodes of its first inputs.
+    /// The rows for an opcode and the root's type, up to [`Candidate::END`]; none if there are no such rows.
     #[inline]
-    fn rows(&self, kind: Kind, op: Op, root: SdValue) -> impl Iterator<Item = &'static Row> {
-        let (dag, tables, node) = (self.dag, self.tables, &self.dag[root]);
-        let key = if op.is_known_by_input() { dag.ty(dag.inputs(root)[0]) } else { node.ty };
-        let list = (kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.simple().0);
-        let variant = 1 << node.data().get(Field::VARIANT);
-        let input_is =
-            move |index: usize, op: Option<Op>| op.is_none() || dag.inputs(root).get(index).map(|&it| dag[it].op) == op;
-        tables.candidates[usize::from(tables.index[list])..]
-            .iter()
-            .take_while(|candidate| candidate.row != Candidate::END.row)
-            .filter(move |it| it.variants & variant != 0 && input_is(0, it.inputs[0]) && input_is(1, it.inputs[1]))
-            .map(move |candidate| &tables.rows[usize::from(candidate.row)])
+    pub fn candidates(&self, kind: Kind, op: Op, root: SdValue) -> Option<&'static [Candidate]> {
+        let key = self.dag.simple_type(if op.is_known_by_input() { self.dag.inputs(root)[0] } else { root });
+        let start = self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
+        (start != 0).then(|| &self.tables.candidates[usize::from(start)..])
     }
 
-    /// The match, or the check that failed; none if the features are wrong.
+    /// What a candidate is compared with: the root's variant as a bit, and the opcodes of its first two inputs.
     #[inline]
-    fn try_row(&self, row: &'static Row, root: SdValue) -> Result<Found, Option<&'static Check>> {
+    pub fn outline(&self, root: SdValue) -> (u32, u16) {
+        let input_ops = match *self.dag.inputs(root) {
+            [] => 0,
+            [a] => self.dag[a].op as u16,
+            [a, b, ..] => self.dag[a].op as u16 | (self.dag[b].op as u16) << 8,
+        };
+        (1 << self.dag[root].data().get(Field::VARIANT), input_ops)
+    }
+
+    #[inline]
+    fn first_match(&self, candidates: &[Candidate], root: SdValue, only_covering: bool) -> Option<Found> {
+        let (outline, mut slots) = (self.outline(root), [root; _]);
+        for candidate in candidates.iter().filter(|candidate| candidate.admits(outline)) {
+            let row = self.tables.rows.get(usize::from(candidate.row))?;
+            if (row.is_covering || !only_covering)
+                && let Ok(is_shared) = self.try_row(row, &mut slots)
+            {
+                return Some(Found { tables: self.tables, row, slots, is_shared });
+            }
+        }
+        None
+    }
+
+    /// Binds the slots after the root's, and says whether the shape is shared. The error is the check that failed, or
+    /// none if the features are wrong.
+    pub fn try_row(&self, row: &Row, slots: &mut Slots) -> Result<bool, Option<&'static Check>> {
         if !self.features.contains(row.needs) || self.features.0 & row.unless.0 != 0 {
             return Err(None);
         }
-        let mut found = Found { tables: self.tables, row, slots: [root; _], is_shared: false };
-        match row.checks.of(self.tables.checks).iter().find(|&check| !self.passes(check, &mut found)) {
-            Some(failed) => Err(Some(failed)),
-            None => Ok(found),
+        let mut is_shared = false;
+        for check in row.checks.of(self.tables.checks) {
+            if !self.passes(check, slots, &mut is_shared) {
+                return Err(Some(check));
+            }
         }
+        Ok(is_shared)
     }
 
-    #[inline]
-    fn passes(&self, check: &Check, found: &mut Found) -> bool {
-        let dag = self.dag;
+    #[inline(always)]
+    fn passes(&self, check: &Check, slots: &mut Slots, is_shared: &mut bool) -> bool {
+        let (dag, value) = (self.dag, |slot: u8| slots[usize::from(slot) % slots.len()]);
+        let evaluate = |number: Number, lane| self.tables.evaluate(number, &Match { dag, slots }, lane);
         match *check {
             Check::Node(slot, op, first, count) => {
-                let value = found.value(slot);
-                if dag[value].op != op {
+                if dag[value(slot)].op != op {
                     return false;
                 }
-                let inputs = dag.inputs(value);
-                found.slots[usize::from(first)..]
+                let inputs = dag.inputs(value(slot));
+                slots[usize::from(first)..]
                     .iter_mut()
                     .zip(inputs)
                     .take(count.into())
                     .for_each(|(slot, &input)| *slot = input);
                 inputs.len() >= count.into()
             }
-            Check::Type(slot, ty) => dag.ty(found.value(slot)) == ty,
-            Check::Class(slot, class) => class.contains(dag.ty(found.value(slot))),
-            Check::Field(slot, field, set) => set >> dag[found.value(slot)].data().get(field) & 1 != 0,
+            Check::Type(slot, ty) => dag.ty(value(slot)) == ty,
+            Check::Class(slot, class) => class.contains(dag.ty(value(slot))),
+            Check::Field(slot, field, set) => set >> dag[value(slot)].data().get(field) & 1 != 0,
             Check::Narrow(slot, bytes) => {
-                dag[found.value(slot)].head().memory().narrow_type().is_some_and(|ty| ty.bytes() == bytes.into())
+                dag[value(slot)].head().memory().narrow_type().is_some_and(|ty| ty.bytes() == bytes.into())
             }
-            Check::Payload(slot, number) => i64::from(dag[found.value(slot)].payload) == found.number(dag, number),
-            Check::Mask(slot, number) => dag.mask(found.value(slot)).iter().enumerate().all(|(lane, &source)| {
-                source == UNDEFINED_LANE || i64::from(source) == found.number_at_lane(dag, number, lane)
+            Check::Payload(slot, number) => i64::from(dag[value(slot)].payload) == evaluate(number, 0),
+            Check::Mask(slot, number) => dag.mask(value(slot)).iter().enumerate().all(|(lane, &source)| {
+                source == UNDEFINED_LANE || i64::from(source) == evaluate(number, lane)
             }),
             Check::Constant(slot, number) => {
-                let node = &dag[found.value(slot)];
-                node.immediate() == node.ty.wrap(found.number(dag, number))
+                let node = &dag[value(slot)];
+                node.immediate() == node.ty.wrap(evaluate(number, 0))
             }
-            Check::Same(a, b) => found.value(a) == found.value(b),
-            Check::OneUse(slot) => dag.uses(found.value(slot)) == 1,
+            Check::Same(a, b) => value(a) == value(b),
+            Check::OneUse(slot) => dag.uses(value(slot)) == 1,
             Check::Shared(slot) => {
-                let value = found.value(slot);
-                found.is_shared |= dag.uses(value) > 1 || dag.results(value).len() > 1;
+                *is_shared |= dag.uses(value(slot)) > 1 || dag.results(value(slot)).len() > 1;
                 true
             }
-            Check::Foldable(slot) => !found.is_shared && self.can_move(found.value(slot)),
-            Check::Guard(number, _) => found.number(dag, number) != 0,
+            Check::Foldable(slot) => !*is_shared && self.can_move(value(slot)),
+            Check::Guard(number, _) => evaluate(number, 0) != 0,
             Check::Fits(number, opcode, operand) => (self.instructions[usize::from(opcode.0)].operands
                 [usize::from(operand)]
-            .fits)(found.number(dag, number)),
-            Check::IsOffset(number) => i32::try_from(found.number(dag, number)).is_ok(),
+            .fits)(evaluate(number, 0)),
+            Check::IsOffset(number) => i32::try_from(evaluate(number, 0)).is_ok(),
         }
     }
 
@@ -167,17 +204,5 @@ impl<'a> Matcher<'a> {
         self.last_effect.is_some_and(|effect| load > effect)
             && self.dag.uses(load) == 1
             && self.demanded[load.index()].is_none()
-    }
-}
-
-impl TypeClass {
-    fn contains(self, ty: ValueType) -> bool {
-        match self {
-            Self::Integer => ty.is_integer(),
-            Self::Float => ty.is_float(),
-            Self::Scalar => !ty.is_vector(),
-            Self::ScalarInteger => ty.is_scalar_integer(),
-            Self::Vector => ty.is_vector(),
-        }
     }
 }

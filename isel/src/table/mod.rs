@@ -12,13 +12,13 @@ pub(crate) use matcher::{Found, Kind, Matcher};
 pub(crate) use node::Slots;
 pub use node::{Bytes, Match, Node};
 
-use seldag_dag::{Field, Op, ValueType};
+use seldag_dag::{Field, Op, TypeClass, ValueType};
 use seldag_machine::{Features, Opcode, PReg};
 
 /// What generated code names.
 pub mod prelude {
     pub use super::*;
-    pub use seldag_dag::{Field, Op, ValueType};
+    pub use seldag_dag::{Field, Op, TypeClass, ValueType};
     pub use seldag_machine::{
         ExpansionOperand, ExpansionStep, Features, Forms, GENERIC_INSTRUCTIONS, InstInfo, Opcode,
     };
@@ -78,15 +78,17 @@ impl Run {
 pub struct Candidate {
     /// The index of the row.
     pub row: u16,
-    /// What the root's first two inputs must be.
-    pub inputs: [Option<Op>; 2],
+    /// The opcodes that the root's first two inputs must have, a byte each.
+    pub input_ops: u16,
+    /// Which of those bytes count.
+    pub input_mask: u16,
     /// The values that the low five bits of the root's subclass data may have, as a bit set.
     pub variants: u32,
 }
 
 impl Candidate {
-    /// Ends a list.
-    pub const END: Self = Self { row: u16::MAX, inputs: [None; 2], variants: 0 };
+    /// Ends a list. It admits every node, and names no row.
+    pub const END: Self = Self { row: u16::MAX, input_ops: 0, input_mask: 0, variants: u32::MAX };
 }
 
 /// One rule.
@@ -143,21 +145,6 @@ pub enum Check {
     Fits(Number, Opcode, u8),
     /// The number fits the offset of an address.
     IsOffset(Number),
-}
-
-/// A set of types.
-#[derive(Clone, Copy, Debug)]
-pub enum TypeClass {
-    /// Integers and vectors of them.
-    Integer,
-    /// Floats and vectors of them.
-    Float,
-    /// Integers and floats.
-    Scalar,
-    /// Integers.
-    ScalarInteger,
-    /// Vectors.
-    Vector,
 }
 
 /// A number that is known once a rule has matched.

@@ -96,15 +96,15 @@ impl Pools {
 fn index(rules: &[Rule]) -> (Vec<usize>, Pool) {
     let (mut index, mut candidates) = (Vec::new(), Pool::default());
     let candidate = |(row, rule): &(usize, &Rule)| {
-        let inputs = rule.input_ops.map(|op| op.map_or("None".into(), |op| format!("Some(Op::{op:?})"))).join(",");
-        format!("Candidate {{ row: {row}, inputs: [{inputs}], variants: {} }}", rule.variants)
+        let [ops, mask] = [|op| op as u8, |_| u8::MAX].map(|byte: fn(Op) -> u8| u16::from_le_bytes(rule.input_ops.map(|op| op.map_or(0, byte))));
+        format!("Candidate {{ row: {row}, input_ops: {ops}, input_mask: {mask}, variants: {} }}", rule.variants)
     };
     candidates.start(vec!["Candidate::END".into()]);
     for (kind, _) in Kind::NAMED {
         for &op in Op::ALL {
             let own: Vec<_> = rules.iter().enumerate().filter(|(_, rule)| rule.kind == kind && rule.op == op).collect();
             index.extend((0..SimpleType::COUNT).map(|ty| {
-                let list = own.iter().filter(|(_, rule)| rule.key.is_none_or(|key| usize::from(key.simple().0) == ty));
+                let list = own.iter().filter(|(_, rule)| rule.applies_to(SimpleType(ty as u8)));
                 candidates.start(list.map(candidate).chain(["Candidate::END".into()]).collect())
             }));
         }

@@ -6,7 +6,7 @@ use crate::output::Pools;
 use crate::shape::{Shape, Slot};
 use crate::token::{Cursor, join};
 use crate::{Place, Result, recipe, rewrite};
-use seldag_dag::{MemoryInfo, Op, OpTraits, SimpleType, ValueType};
+use seldag_dag::{MemoryInfo, Op, OpTraits, SimpleType, TypeClass, ValueType};
 
 /// The kinds of rules, in the order of the engine's indices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,6 +38,7 @@ pub(crate) struct Rule {
     pub op: Op,
     /// The type by which the engine looks the rule up, if it is for one alone.
     pub key: Option<ValueType>,
+    pub key_class: Option<TypeClass>,
     /// What the root's first two inputs must be.
     pub input_ops: [Option<Op>; 2],
     pub variants: u32,
@@ -98,6 +99,7 @@ impl Rule {
             place: cursor.place.clone(),
             op,
             key: slots[usize::from(op.is_known_by_input())].ty,
+            key_class: slots[usize::from(op.is_known_by_input())].shape.class,
             input_ops: [0, 1].map(|index| root.shape.inputs.get(index).and_then(|input| input.op)),
             variants: root.variants(),
             size: slots.iter().filter(|slot| slot.shape.op.is_some()).count(),
@@ -108,6 +110,11 @@ impl Rule {
             steps: Vec::new(),
             results: Vec::new(),
         })
+    }
+
+    /// Whether the engine must try it on nodes that are known by `ty`.
+    pub fn applies_to(&self, ty: SimpleType) -> bool {
+        self.key.is_none_or(|key| key.simple() == ty) && self.key_class.zip(ty.to_type()).is_none_or(|(class, ty)| class.contains(ty))
     }
 
     /// Whether this rule matches wherever `later` does.
@@ -157,7 +164,7 @@ impl<'a> Context<'a, '_> {
             self.check("Type", index, &type_code(ty));
         }
         if let Some(class) = shape.class {
-            self.check("Class", index, &format!("TypeClass::{class}"));
+            self.check("Class", index, &format!("TypeClass::{class:?}"));
         }
         if let Some(literal) = shape.literal {
             let number = self.literal(literal);

@@ -3,17 +3,17 @@
 use crate::Result;
 use crate::qualifier::Qualifiers;
 use crate::token::Cursor;
-use seldag_dag::{Field, Op, OpTraits, ValueType};
+use seldag_dag::{Field, Op, OpTraits, TypeClass, ValueType};
 
 /// How many values a rule can hold on to. The engine has as many slots.
 const MAX_SLOTS: usize = 16;
 
-const CLASSES: [(&str, &str); 5] = [
-    ("int", "Integer"),
-    ("float", "Float"),
-    ("scalar", "Scalar"),
-    ("scalar_int", "ScalarInteger"),
-    ("vector", "Vector"),
+const CLASSES: [(&str, TypeClass); 5] = [
+    ("int", TypeClass::Integer),
+    ("float", TypeClass::Float),
+    ("scalar", TypeClass::Scalar),
+    ("scalar_int", TypeClass::ScalarInteger),
+    ("vector", TypeClass::Vector),
 ];
 
 #[derive(Clone, Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Shape<'a> {
     pub is_number: bool,
     pub op: Option<Op>,
     pub ty: Option<ValueType>,
-    pub class: Option<&'static str>,
+    pub class: Option<TypeClass>,
     pub literal: Option<i64>,
     pub qualifiers: Qualifiers<'a>,
     /// Whether an inner node may have other users too.
