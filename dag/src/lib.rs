@@ -22,6 +22,6 @@ pub use known_bits::KnownBits;
 pub use maker::{NodeMaker, UNDEFINED_LANE};
 pub use node::{Head, MemoryInfo, SdNode, SdValue};
 pub use opcode::{Op, OpTraits};
-pub use print::Names;
+pub use print::{Line, Listing, Names, Reference, ReferenceKind};
 pub use subclass::{Extension, Field, IndexedMode, MemoryFlags, Ordering, Promises, Reach, Scope, SubclassData};
 pub use value_type::{SimpleType, TypeClass, ValueType};

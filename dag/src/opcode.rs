@@ -265,6 +265,11 @@ impl Op {
         matches!(self, CopyToReg | Freeze | LifetimeStart | LifetimeEnd | Arguments | LandingPad | InlineAsm)
     }
 
+    /// Whether its operands and results are in registers that a calling convention fixes.
+    pub const fn is_call(self) -> bool {
+        matches!(self, Self::Arguments | Self::LandingPad | Self::Call | Self::TailCall | Self::Return)
+    }
+
     /// The same atomic access on two words.
     pub const fn on_pair(self) -> Option<Self> {
         match self {

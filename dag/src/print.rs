@@ -3,66 +3,128 @@
 //! Lines are numbered anew from `t0`, so dead nodes leave no trace, and constants and addresses stand in their users.
 
 use crate::{Dag, Extension, IndexedMode, MemoryFlags, Op, OpTraits, Ordering, Reach, Scope, SdValue, ValueType};
-use std::fmt::{self, Write};
+use std::fmt;
 
 /// The names of what a DAG knows by number alone.
 pub trait Names {
     /// The symbol of a `global` node.
     fn symbol(&self, payload: u32) -> String;
+    /// The virtual register of a `CopyFromReg` or `CopyToReg` node.
+    fn register(&self, payload: u32) -> String;
     /// The intrinsic of an `intrinsic` or `effect` node.
     fn intrinsic(&self, payload: u32) -> String;
     /// The source variable that the value with this origin holds.
     fn variable(&self, origin: u32) -> Option<String>;
 }
 
+/// The live nodes of a DAG, as text. It displays as a dump.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Listing {
+    /// The lines, from the `EntryToken` on. Line `n` is called `tn`.
+    pub lines: Vec<Line>,
+}
+
+/// One node of a [`Listing`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// The types of its results, parted by commas.
+    pub types: String,
+    /// What it does.
+    pub operation: String,
+    /// Its operands.
+    pub operands: Vec<Reference>,
+    /// Its origin.
+    pub origin: u32,
+    /// The source variable that it holds, if a debug record names it.
+    pub variable: Option<String>,
+}
+
+/// An operand in a [`Listing`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reference {
+    /// How it is written.
+    pub text: String,
+    /// The line that gives it, unless it is a constant or an address.
+    pub line: Option<usize>,
+    /// What it carries.
+    pub kind: ReferenceKind,
+}
+
+/// What an operand carries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReferenceKind {
+    /// A value.
+    #[default]
+    Value,
+    /// The state of memory.
+    Chain,
+    /// The condition of a branch or a choice, which travels in the flags.
+    Flags,
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lines.iter().enumerate().try_for_each(|(number, line)| writeln!(f, "  t{number}: {line}"))
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {}", self.types, self.operation)?;
+        for (index, operand) in self.operands.iter().enumerate() {
+            write!(f, "{} {}", if index == 0 { "" } else { "," }, operand.text)?;
+        }
+        self.variable.iter().try_for_each(|variable| write!(f, "  ; debug value {}", variable.escape_debug()))
+    }
+}
+
 impl Dag {
-    /// Writes the live nodes, as of the last [`Self::count_uses`].
-    pub fn print(&self, names: &dyn Names, out: &mut String) -> fmt::Result {
-        let mut labels = vec![String::from("t0")];
-        out.push_str("  t0: ch = EntryToken\n");
-        let mut lines = 1..;
-        for value in self.values() {
+    /// The live nodes, as of [`Self::count_uses`].
+    pub fn listing(&self, names: &dyn Names) -> Listing {
+        let (mut lines, mut references) = (Vec::new(), Vec::<Reference>::new());
+        for value in [Self::ENTRY].into_iter().chain(self.values()) {
             let node = &self[value];
-            let label = match node.op {
-                Op::Result => format!("{}:{}", labels[self.inputs(value)[0].0 as usize], node.payload),
-                _ if !self.is_live(value) => String::new(),
-                Op::Constant | Op::Undef | Op::Global | Op::FrameIndex => self.describe(value, names),
+            let reference = match node.op {
+                Op::Result => {
+                    let whole = &references[self.inputs(value)[0].0 as usize];
+                    Reference { text: format!("{}:{}", whole.text, node.payload), ..*whole }
+                }
+                _ if !self.is_live(value) && value != Self::ENTRY => Reference::default(),
+                Op::Constant | Op::Undef | Op::Global | Op::FrameIndex => Reference { text: self.describe(value, names), ..Reference::default() },
                 _ => {
-                    let label = format!("t{}", lines.next().unwrap_or_default());
-                    self.print_line(value, &label, &labels, names, out)?;
-                    label
+                    lines.push(self.line(value, &references, names));
+                    Reference { text: format!("t{}", lines.len() - 1), line: Some(lines.len() - 1), kind: ReferenceKind::Value }
                 }
             };
-            labels.push(label);
+            references.push(reference);
         }
-        Ok(())
+        Listing { lines }
     }
 
-    fn print_line(
-        &self,
-        value: SdValue,
-        label: &str,
-        labels: &[String],
-        names: &dyn Names,
-        out: &mut String,
-    ) -> fmt::Result {
-        let node = &self[value];
+    fn line(&self, value: SdValue, references: &[Reference], names: &dyn Names) -> Line {
+        let (node, origin) = (&self[value], self.origin_of(value));
         let mut types: Vec<_> = self.results(value).map(|result| self.ty(result).to_string()).collect();
         let is_chained = node.op.is(OpTraits::CHAINED);
         if is_chained && node.head().is_effect() && node.ty != ValueType::CHAIN {
             types.push(ValueType::CHAIN.to_string());
         }
-        write!(out, "  {label}: {} = {}", types.join(","), self.describe(value, names))?;
-        for (index, &operand) in self.operands(value).iter().enumerate() {
-            let names_chain = is_chained && index == 0 && self.ty(operand) != ValueType::CHAIN;
-            let (separator, suffix) = (if index == 0 { "" } else { "," }, if names_chain { ":ch" } else { "" });
-            write!(out, "{separator} {}{suffix}", labels[operand.0 as usize])?;
+        let operand = |(index, &operand): (usize, &SdValue)| {
+            let mut reference = references[operand.0 as usize].clone();
+            if is_chained && index == 0 {
+                reference.kind = ReferenceKind::Chain;
+                reference.text += if self.ty(operand) == ValueType::CHAIN { "" } else { ":ch" };
+            } else if matches!((node.op, index), (Op::BrCond, 1) | (Op::Select, 0)) && self.ty(operand) == ValueType::I1 {
+                reference.kind = ReferenceKind::Flags;
+            }
+            reference
+        };
+        Line {
+            types: types.join(","),
+            operation: self.describe(value, names),
+            operands: self.operands(value).iter().enumerate().map(operand).collect(),
+            origin,
+            variable: node.has_debug_value().then(|| names.variable(origin)).flatten(),
         }
-        if node.has_debug_value() {
-            let variable = names.variable(self.origin_of(value)).unwrap_or_default();
-            write!(out, "  ; debug value {}", variable.escape_debug())?;
-        }
-        writeln!(out)
     }
 
     /// A node without its operands: its name, and in angle brackets its subclass data and payload.
@@ -75,7 +137,7 @@ impl Dag {
             Op::FrameIndex => return format!("slot{}{offset}", node.payload),
             Op::Global if node.data().reach() == Reach::Local => return names.symbol(node.payload) + &offset,
             Op::Global => return format!("{}<{}>{offset}", names.symbol(node.payload), node.data().reach().name()),
-            Op::CopyFromReg | Op::CopyToReg => vec![format!("%{}", node.payload)],
+            Op::CopyFromReg | Op::CopyToReg => vec![names.register(node.payload)],
             Op::SetCc => vec![node.data().condition().name().to_owned()],
             Op::ExtractLane | Op::InsertLane | Op::Subvector => vec![node.payload.to_string()],
             Op::Shuffle => {

@@ -56,6 +56,16 @@ impl Source {
         Error(Box::new(Report { message: message.into(), location }))
     }
 
+    /// The line of each of `positions`, from 1, found in one pass over the text. They must not fall.
+    pub fn lines_of(&self, positions: impl Iterator<Item = Position>) -> impl Iterator<Item = Option<usize>> {
+        let (mut done, mut line) = (0, 1);
+        positions.map(move |position| {
+            line += memchr::memchr_iter(b'\n', self.text.get(done..position.offset())?).count();
+            done = position.offset();
+            Some(line)
+        })
+    }
+
     fn locate(&self, position: Position) -> Location {
         let (before, after) = self.text.split_at(position.offset().min(self.text.trim_ascii_end().len()));
         let line_before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];

@@ -8,17 +8,17 @@ mod call;
 mod combine;
 mod legalize;
 mod lowering;
-mod observer;
 mod pipeline;
 mod rewrite;
 mod select;
 pub mod table;
 mod target;
+mod trace;
 mod types;
 
 pub use call::{Convention, VaList};
-pub use observer::{Observer, Stage, View};
 pub use target::{AddressBase, AddressForm, Constraint, Target};
+pub use trace::{NearMiss, RowPlace, Stage, Step, StepKind, Trace, Tracing};
 
 use seldag_ir::{self as ir, Local};
 use seldag_machine::{Features, Function};
@@ -40,8 +40,8 @@ impl Selector {
         Self { base_features: features, features: cache, lowering: lowering::Lowering::new(target), selection, survey }
     }
 
-    /// The machine IR of `function`, which lasts until the next call.
-    pub fn select(&mut self, function: ir::Function, observer: Option<&mut dyn Observer>) -> ir::Result<&mut Function> {
+    /// The machine IR of `function`, which lasts until the next call, and the trace that `tracing` asks for.
+    pub fn select(&mut self, function: ir::Function, tracing: Tracing) -> ir::Result<(&mut Function, Trace)> {
         let Self { lowering, selection, survey, .. } = self;
         let own =
             self.features.features(lowering.target, self.base_features, &function.module[function.header.attributes]);
@@ -53,7 +53,8 @@ impl Selector {
         lowering.start_function(own.features);
         lowering.has_wider_vectors = own.has_wider_vectors;
         selection.start_function();
-        build::build(function, lowering, selection, survey, observer.map(|observer| observer as &mut dyn Observer));
+        lowering.tracer = trace::Tracer::new(function, tracing);
+        build::build(function, lowering, selection, survey);
         match lowering.refusal.take() {
             Some((origin, message)) if origin as usize >= function.local_count() => {
                 Err(function.module.error(function.id, message))
@@ -61,7 +62,7 @@ impl Selector {
             Some((origin, message)) => Err(function.error(Local::from_u32(origin), message)),
             None => {
                 selection.finish(&mut lowering.function, lowering.instructions);
-                Ok(&mut lowering.function)
+                Ok((&mut lowering.function, lowering.tracer.take().map(|tracer| tracer.trace).unwrap_or_default()))
             }
         }
     }

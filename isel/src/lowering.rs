@@ -4,6 +4,7 @@ use crate::Target;
 use crate::build::AsmOperand;
 use crate::call::CallRegisters;
 use crate::table::{Matcher, Tables};
+use crate::trace::Tracer;
 use crate::types::{LegalTypes, register_for};
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
@@ -35,6 +36,7 @@ pub(crate) struct Lowering {
     pub assemblies: Vec<Vec<AsmOperand>>,
     /// The first thing that cannot be compiled, and its origin. Stages go on with stand-ins, and stop after the block.
     pub refusal: Option<(u32, String)>,
+    pub tracer: Option<Box<Tracer>>,
     symbols: FxHashMap<SymbolData, Symbol>,
     /// For each global, its symbol if that symbol names it.
     global_symbols: Vec<Symbol>,
@@ -75,6 +77,7 @@ impl Lowering {
             calls,
             assemblies: Vec::new(),
             refusal,
+            tracer: None,
             symbols,
             global_symbols,
             special_slots,

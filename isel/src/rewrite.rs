@@ -65,6 +65,7 @@ impl Lowering {
 
     /// Makes the nodes of a rule, and gives what stands for the results of its root.
     pub fn rewrite(&mut self, found: &Found, source: Source) -> Values {
+        self.trace_rewrite(found, source);
         let mut rewrite = Rewrite { lowering: self, found, source, temporaries: SmallVec::new() };
         found.row.steps.of(found.tables.steps).iter().for_each(|&step| rewrite.step(step));
         rewrite.values(found.row.results)

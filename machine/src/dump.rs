@@ -1,41 +1,76 @@
 //! Shows a function as text, before or after register allocation.
 
 use crate::{
-    Address, AddressPartKind, Block, EdgeKind, Function, Inst, Opcode, Operand, Reg, RegOperand, Role, Span, Symbol,
-    SymbolData, Target,
+    Address, AddressPartKind, Block, EdgeKind, Function, Inst, Opcode, Operand, Reg, RegOperand, Role, Slot, Span, Symbol,
+    SymbolData, Target, VReg,
 };
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
 /// A function that displays as its slots and blocks.
 ///
-/// `%3` is a virtual register and `%3:rdi` one that must be in `rdi`. A floating constant is listed at the top before
-/// allocation, and stands wherever it is made after it. Each block ends with its edges.
+/// `%3` is a virtual register and `%3:rdi` one that must be in `rdi`. Registers are numbered as they appear. A floating
+/// constant is listed at the top before allocation, and stands wherever it is made after it. Each block ends with its edges.
 pub struct Dump<'a> {
-    /// The function.
-    pub function: &'a Function,
-    /// Its target.
-    pub target: &'a dyn Target,
-    /// Gives the name of the module's global with an index, as it is to be shown.
-    pub global_name: &'a dyn Fn(u32) -> String,
+    function: &'a Function,
+    target: &'a dyn Target,
+    global_name: &'a dyn Fn(u32) -> String,
+    numbers: RefCell<HashMap<VReg, usize>>,
+}
+
+/// What a line of a [`Dump`] shows.
+#[derive(Clone, Copy, Debug)]
+pub enum DumpLine {
+    /// A stack slot.
+    Slot(Slot),
+    /// The start of a block.
+    Block(Block),
+    /// An instruction, with its block unless it is a floating constant.
+    Inst(Inst, Option<Block>),
+    /// The edges of a block.
+    Edges(Block),
+}
+
+impl<'a> Dump<'a> {
+    /// `global_name` gives the name of the module's global with an index, as it is to be shown.
+    pub fn new(function: &'a Function, target: &'a dyn Target, global_name: &'a dyn Fn(u32) -> String) -> Self {
+        Self { function, target, global_name, numbers: RefCell::default() }
+    }
+
+    /// The lines in order, each with its text and newline.
+    pub fn lines(&self) -> impl Iterator<Item = (DumpLine, impl Display)> {
+        let function = self.function;
+        let floating = function.vregs.values().rev().filter_map(|data| data.constant).filter(|_| !function.is_allocated);
+        let blocks = function.blocks.iter().flat_map(|(block, data)| {
+            let insts = function.insts[data.insts.range()].iter().map(move |&inst| DumpLine::Inst(inst, Some(block)));
+            let edges = (!data.successors.range().is_empty()).then_some(DumpLine::Edges(block));
+            [DumpLine::Block(block)].into_iter().chain(insts).chain(edges)
+        });
+        let lines = function.slots.keys().map(DumpLine::Slot).chain(floating.map(|inst| DumpLine::Inst(inst, None))).chain(blocks);
+        lines.map(move |line| (line, fmt::from_fn(move |f| self.line(f, line))))
+    }
+
+    fn line(&self, f: &mut Formatter, line: DumpLine) -> fmt::Result {
+        match line {
+            DumpLine::Slot(slot) => {
+                let data = self.function.slots[slot];
+                writeln!(f, "  {slot}: {:?}, size {}, align {}", data.kind, data.size, data.align)
+            }
+            DumpLine::Block(block) => {
+                let data = self.function.blocks[block];
+                writeln!(f, "{block}{}:{}", self.values(data.parameters), if data.is_cold { " ; cold" } else { "" })
+            }
+            DumpLine::Inst(inst, Some(block)) => self.placed_inst(f, inst, block),
+            DumpLine::Inst(inst, None) => self.inst(f, inst.opcode, &self.function.operands[inst.operands()], None),
+            DumpLine::Edges(block) => self.edges(f, block),
+        }
+    }
 }
 
 impl Display for Dump<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let function = self.function;
-        for (slot, data) in &function.slots {
-            writeln!(f, "  {slot}: {:?}, size {}, align {}", data.kind, data.size, data.align)?;
-        }
-        if !function.is_allocated {
-            for constant in function.vregs.values().filter_map(|data| data.constant) {
-                self.inst(f, constant.opcode, &function.operands[constant.operands()], None)?;
-            }
-        }
-        for (block, data) in &function.blocks {
-            writeln!(f, "{block}{}:{}", self.values(data.parameters), if data.is_cold { " ; cold" } else { "" })?;
-            function.insts[data.insts.range()].iter().try_for_each(|&inst| self.placed_inst(f, inst, block))?;
-            self.edges(f, block)?;
-        }
-        Ok(())
+        self.lines().try_for_each(|(_, text)| text.fmt(f))
     }
 }
 
@@ -49,7 +84,7 @@ fn list<T: Display>(items: impl Iterator<Item = T> + Clone) -> impl Display {
 impl Dump<'_> {
     fn values(&self, span: Span) -> impl Display {
         let values = if self.function.is_allocated { &[] } else { &self.function.edge_values[span.range()] };
-        fmt::from_fn(move |f| if values.is_empty() { Ok(()) } else { write!(f, "({})", list(values.iter())) })
+        fmt::from_fn(move |f| if values.is_empty() { Ok(()) } else { write!(f, "({})", list(values.iter().map(|&value| self.reg(value.into())))) })
     }
 
     fn edges(&self, f: &mut Formatter, block: Block) -> fmt::Result {
@@ -61,7 +96,7 @@ impl Dump<'_> {
             };
             fmt::from_fn(move |f| write!(f, "{kind}{}{}", edge.target, self.values(edge.arguments)))
         });
-        if edges.len() == 0 { Ok(()) } else { writeln!(f, "  -> {}", list(edges)) }
+        writeln!(f, "  -> {}", list(edges))
     }
 
     fn placed_inst(&self, f: &mut Formatter, inst: Inst, block: Block) -> fmt::Result {
@@ -120,7 +155,11 @@ impl Dump<'_> {
     fn reg(&self, reg: Reg) -> impl Display {
         fmt::from_fn(move |f| match (reg.as_physical(), reg.as_virtual()) {
             (Some(register), _) => f.write_str(self.target.register_name(register)),
-            (_, value) => write!(f, "{}", value.expect("a register is physical or virtual")),
+            (_, value) => {
+                let mut numbers = self.numbers.borrow_mut();
+                let next = numbers.len();
+                write!(f, "%{}", numbers.entry(value.expect("a register is physical or virtual")).or_insert(next))
+            }
         })
     }
 
@@ -152,16 +191,23 @@ impl Dump<'_> {
     }
 
     fn symbol(&self, f: &mut Formatter, symbol: Symbol) -> fmt::Result {
-        match &self.function.symbols[symbol] {
-            SymbolData::Global(index) => f.write_str(&(self.global_name)(*index)),
-            SymbolData::Runtime(name) => write!(f, "@{name}"),
-            SymbolData::Constant(bytes) => {
+        self.function.symbols[symbol].display(self.global_name).fmt(f)
+    }
+}
+
+impl SymbolData {
+    /// The symbol as dumps show it. `global_name` gives the name of the module's global with an index.
+    pub fn display(&self, global_name: &dyn Fn(u32) -> String) -> impl Display {
+        fmt::from_fn(move |f| match self {
+            Self::Global(index) => f.write_str(&global_name(*index)),
+            Self::Runtime(name) => write!(f, "@{name}"),
+            Self::Constant(bytes) => {
                 write!(f, "constant 0x")?;
                 bytes.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))
             }
-            SymbolData::JumpTable(index) => write!(f, "table{index}"),
-            SymbolData::BlockAddress(number) => write!(f, "blockaddress{number}"),
-        }
+            Self::JumpTable(index) => write!(f, "table{index}"),
+            Self::BlockAddress(number) => write!(f, "blockaddress{number}"),
+        })
     }
 }
 

@@ -28,7 +28,7 @@ pub(crate) use survey::Survey;
 use crate::call::Signature;
 use crate::lowering::Lowering;
 use crate::select::Selection;
-use crate::{Observer, pipeline};
+use crate::pipeline;
 use cranelift_entity::EntityRef;
 use seldag_dag::Dag;
 use seldag_ir::{self as ir, Local, Opcode};
@@ -39,7 +39,6 @@ pub(crate) struct Builder<'a> {
     lowering: &'a mut Lowering,
     selection: &'a mut Selection,
     survey: &'a mut Survey,
-    observer: Option<&'a mut dyn Observer>,
     ir: ir::Function<'a>,
     signature: &'a Signature,
     /// The machine block whose DAG is in hand.
@@ -78,18 +77,15 @@ pub(crate) fn build<'a>(
     lowering: &'a mut Lowering,
     selection: &'a mut Selection,
     survey: &'a mut Survey,
-    observer: Option<&'a mut dyn Observer>,
 ) {
     lowering.dag.origin = seldag_machine::Inst::NO_ORIGIN;
     let signature = &call::own_signature(lowering, ir);
     let (block, local) = (Block::from_u32(0), Local::from_u32(0));
     let (result_pointer, allows_tail_calls, protector, save_area, catch_types) = Default::default();
-    let observer = observer.map(|observer| observer as &mut dyn Observer);
     let mut builder = Builder {
         lowering,
         selection,
         survey,
-        observer,
         ir,
         signature,
         block,
@@ -180,8 +176,7 @@ impl Builder<'_> {
         function.blocks[self.block].successors = Span::new(function.edges.len(), function.edges.len() + edges.len());
         function.edges.extend_from_slice(edges);
         if self.refusal.is_none() {
-            let observer = self.observer.as_deref_mut().map(|observer| observer as &mut dyn Observer);
-            pipeline::run(self.lowering, self.selection, self.block, self.ir, observer);
+            pipeline::run(self.lowering, self.selection, self.block);
         }
         self.dag.origin = origin;
     }

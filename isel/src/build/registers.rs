@@ -47,7 +47,16 @@ impl Builder<'_> {
         let ty = self.crossing_type(local);
         let first = self.survey.locals[local.index()].register.expand().unwrap_or_else(|| self.new_registers(ty));
         self.survey.locals[local.index()].register = first.into();
-        first.as_u32()..first.as_u32() + self.register_count(ty)
+        self.named_registers(first, ty, local)
+    }
+
+    /// The numbers of the registers of a `ty` from `first` on, which dumps call after `local`.
+    fn named_registers(&mut self, first: VReg, ty: Type, local: Local) -> Range<u32> {
+        let registers = first.as_u32()..first.as_u32() + self.register_count(ty);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.name_registers(registers.clone(), local);
+        }
+        registers
     }
 
     fn read_registers(&mut self, ty: ValueType, next: &mut u32) -> SdValue {
@@ -173,9 +182,9 @@ impl Builder<'_> {
             let registers = match value.as_local().filter(is_exported) {
                 Some(local) => self.registers_of(local),
                 None => {
-                    let (first, node) = (self.new_registers(self.ir.type_of(value)).as_u32(), self.value(value));
-                    self.write_registers(node, first, |_, _| true);
-                    first..first + self.register_count(self.ir.type_of(value))
+                    let (first, node) = (self.new_registers(self.ir.type_of(value)), self.value(value));
+                    self.write_registers(node, first.as_u32(), |_, _| true);
+                    self.named_registers(first, self.ir.type_of(value), phi)
                 }
             };
             for register in registers.map(VReg::from_u32) {

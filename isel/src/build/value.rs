@@ -239,6 +239,9 @@ impl<'a> Builder<'a> {
                 _ => Reach::Dynamic,
             },
         };
+        if let Some(tracer) = &mut self.tracer {
+            tracer.name_global(id.as_u32(), module.global_name(id));
+        }
         let is_laid_out_here = global.is_emitted() && !global.linkage.is_weak();
         let natural = || is_laid_out_here.then(|| module.types().align(global.value_type));
         let align = global.as_variable().and_then(|_| global.align.or_else(natural)).map_or(1, |align| align.bytes());

@@ -58,6 +58,7 @@ impl Lowering {
         if head.is_effect() {
             self.dag.unchain(value);
         }
+        self.trace_legalization(value, illegal);
         self.depth += 1;
         let replacements = match illegal {
             _ if self.depth > MAX_DEPTH || self.refusal.is_some() => None,

@@ -5,6 +5,7 @@
 //! their nodes. A value that needs no instruction becomes an alias, which [`finish`] resolves for the whole function.
 
 mod address;
+mod explain;
 mod finish;
 mod recipe;
 
@@ -67,6 +68,7 @@ impl Selection {
             insts.truncate(start);
             self.aliases.truncate(aliases);
             self.extensions.truncate(extensions);
+            lowering.tracer.iter_mut().for_each(|tracer| tracer.forget_selection());
         }
         insts[start..].reverse();
         lowering.function.blocks[block].insts = Span::new(start, insts.len());
@@ -120,10 +122,10 @@ impl Selector<'_> {
             Op::LandingPad => self.emit(Opcode::LANDING_PAD, &[]),
             _ => {
                 let found = self.matcher(true).find(Kind::Select, root)?;
-                self.run(&found)?;
+                self.traced(Kind::Select, &found, true, |this| this.run(&found))?;
             }
         }
-        if matches!(op, Op::Arguments | Op::LandingPad | Op::Call | Op::TailCall | Op::Return) {
+        if op.is_call() {
             self.add_call_registers(op, payload as usize);
         }
         Some(())
@@ -139,6 +141,9 @@ impl Selector<'_> {
     /// Asks for `value` in a register.
     #[inline]
     fn register(&mut self, value: SdValue) -> VReg {
+        if let Some(tracer) = &mut self.lowering.tracer {
+            tracer.note_read(value);
+        }
         if let Some(register) = self.state.registers[value.index()].expand() {
             return register;
         }

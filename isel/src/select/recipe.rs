@@ -70,8 +70,10 @@ impl Selector<'_> {
         let found = self.matcher(may_fold).find(Kind::Flags, value).or_else(|| self.test_register(value))?;
         let may_fold = may_fold && !found.is_shared;
         let mut recipe = Recipe { found: &found, may_fold, temporaries: [None; _], defined: 0 };
-        found.row.steps.of(found.tables.steps).iter().try_for_each(|&step| self.instruction(&mut recipe, step))?;
-        self.condition(&recipe, found.row.results.of(found.tables.arguments)[0])
+        self.traced(Kind::Flags, &found, may_fold, |this| {
+            found.row.steps.of(found.tables.steps).iter().try_for_each(|&step| this.instruction(&mut recipe, step))?;
+            this.condition(&recipe, found.row.results.of(found.tables.arguments)[0])
+        })
     }
 
     /// The rule for a truth value in a register, which tables write as that for `(CopyFromReg:i1)`.
@@ -157,6 +159,9 @@ impl Selector<'_> {
             register
         });
         function.vregs[register].size = function.vregs[register].size.max(data.size);
+        if let Some(tracer) = &mut self.lowering.tracer {
+            tracer.note_constant(function.vregs[register].constant);
+        }
         register
     }
 
@@ -205,7 +210,12 @@ impl Selector<'_> {
             Op::Load if may_fold && self.folds(value, slot) => {
                 Operand::Mem(self.address(self.lowering.dag.inputs(value)[0], value, slot))
             }
-            _ => register_operand(self.register(value).into(), slot),
+            op => {
+                if op == Op::Load && self.lowering.tracer.is_some() && slot.forms.contains(Forms::MEM) {
+                    self.explain_unfolded(value, slot);
+                }
+                register_operand(self.register(value).into(), slot)
+            }
         }
     }
 

@@ -19,8 +19,8 @@ pub(crate) enum Kind {
 pub(crate) struct Matcher<'a> {
     pub dag: &'a Dag,
     pub tables: &'static Tables,
-    instructions: &'static [InstInfo],
-    features: Features,
+    pub instructions: &'static [InstInfo],
+    pub features: Features,
     /// The last effect before the root, if loads may move to the root. Only those after it can.
     pub last_effect: Option<SdValue>,
     /// The values that are already wanted in a register.
@@ -129,7 +129,7 @@ impl<'a> Matcher<'a> {
         for candidate in candidates.iter().filter(|candidate| candidate.admits(outline)) {
             let row = self.tables.rows.get(usize::from(candidate.row))?;
             if (row.is_covering || !only_covering)
-                && let Ok(is_shared) = self.try_row(row, &mut slots)
+                && let Some(is_shared) = self.try_row(row, &mut slots)
             {
                 return Some(Found { tables: self.tables, row, slots, is_shared });
             }
@@ -137,23 +137,15 @@ impl<'a> Matcher<'a> {
         None
     }
 
-    /// Binds the slots after the root's, and says whether the shape is shared. The error is the check that failed, or
-    /// none if the features are wrong.
-    pub fn try_row(&self, row: &Row, slots: &mut Slots) -> Result<bool, Option<&'static Check>> {
-        if !self.features.contains(row.needs) || self.features.0 & row.unless.0 != 0 {
-            return Err(None);
-        }
-        let mut is_shared = false;
-        for check in row.checks.of(self.tables.checks) {
-            if !self.passes(check, slots, &mut is_shared) {
-                return Err(Some(check));
-            }
-        }
-        Ok(is_shared)
+    /// If the row matches: binds the slots after the root's, and says whether the shape is shared.
+    fn try_row(&self, row: &Row, slots: &mut Slots) -> Option<bool> {
+        let (mut checks, mut is_shared) = (row.checks.of(self.tables.checks).iter(), false);
+        let has_features = self.features.contains(row.needs) && self.features.0 & row.unless.0 == 0;
+        (has_features && checks.all(|check| self.passes(check, slots, &mut is_shared))).then_some(is_shared)
     }
 
     #[inline(always)]
-    fn passes(&self, check: &Check, slots: &mut Slots, is_shared: &mut bool) -> bool {
+    pub fn passes(&self, check: &Check, slots: &mut Slots, is_shared: &mut bool) -> bool {
         let (dag, value) = (self.dag, |slot: u8| slots[usize::from(slot) % slots.len()]);
         let evaluate = |number: Number, lane| self.tables.evaluate(number, &Match { dag, slots }, lane);
         match *check {
