@@ -11,7 +11,7 @@ use seldag_ir::{BodyReader, Error, GlobalId, Module, Result};
 use crate::image::{FunctionCode, Image};
 use crate::pipeline::{Pipeline, Product};
 use crate::timing::{Stage, Stopwatch, Timings};
-use crate::{Emit, Machine, Options, assembly, elf};
+use crate::{Emit, Machine, Options, assembly, elf, workbench};
 
 /// What [`compile`] made.
 #[derive(Clone, Debug)]
@@ -24,7 +24,10 @@ pub struct Output {
 
 /// Compiles a module as far as `emit` says. Of several errors, it gives that of the first function.
 pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output> {
-    let only = options.function.as_deref().map(|name| find_function(module, name, emit)).transpose()?;
+    if emit == Emit::Object && options.function.is_some() {
+        return Err(Error::new("an object file needs all of a module's functions, not just one"));
+    }
+    let only = options.function.as_deref().map(|name| workbench::find_function(module, name)).transpose()?;
     if emit == Emit::Ir {
         let text = only.map_or_else(|| module.print(), |id| Ok(BodyReader::new(module).read(id)?.to_string()))?;
         return Ok(Output { bytes: text.into_bytes(), timings: Timings::default() });
@@ -46,20 +49,13 @@ pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output>
         Emit::Object => elf::write(Image::of_module(module, codes)?, machine.format)?,
         Emit::Assembly if only.is_some() => assembly::write(&Image::of_code(module, codes)?, machine.format)?.into(),
         Emit::Assembly => assembly::write(&Image::of_module(module, codes)?, machine.format)?.into(),
+        #[cfg(feature = "html")]
+        Emit::Html => workbench::page::page(module.source().name(), &dumps).into(),
         _ => dumps.join("\n").into(),
     };
     stopwatch.lap(Stage::Write);
     timings.merge(&stopwatch.timings);
     Ok(Output { bytes, timings })
-}
-
-fn find_function(module: &Module, name: &str, emit: Emit) -> Result<GlobalId> {
-    if emit == Emit::Object {
-        return Err(Error::new("an object file needs all of a module's functions, not just one"));
-    }
-    let name = name.strip_prefix('@').unwrap_or(name);
-    let function = module.find_global(name).filter(|&id| module.definitions().any(|other| other == id));
-    function.ok_or_else(|| Error::new(format!("`{}` defines no function `@{name}`", module.source().name())))
 }
 
 /// Runs each function through some thread's pipeline, and returns the products in the order of `functions`.

@@ -21,6 +21,7 @@ mod machine;
 mod options;
 mod pipeline;
 mod timing;
+mod workbench;
 
 pub use compile::{Output, compile};
 pub use machine::Machine;

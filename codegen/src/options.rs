@@ -16,6 +16,9 @@ pub enum Emit {
     Legal,
     /// Machine instructions on virtual registers
     Isel,
+    /// The same, each with the IR, the nodes and the row that it came from
+    #[cfg_attr(feature = "cli", value(skip))]
+    Explanation,
     /// Machine instructions after register allocation
     Regalloc,
     /// Text for the GNU assembler
@@ -24,6 +27,11 @@ pub enum Emit {
     /// A relocatable ELF file
     #[cfg_attr(feature = "cli", value(name = "obj"))]
     Object,
+    /// The legal DAGs, for Graphviz
+    Dot,
+    /// A page with all stages side by side
+    #[cfg(feature = "html")]
+    Html,
 }
 
 /// How to compile.
@@ -33,7 +41,7 @@ pub struct Options {
     pub target: Option<String>,
     /// The CPU whose features every function may use, beside those that it asks for.
     pub cpu: Option<String>,
-    /// The one function to show, without its `@`. An object file needs them all.
+    /// The one function to show, by its symbol or its demangled name. An object file needs them all.
     pub function: Option<String>,
     /// How many functions to compile at once. The output is the same for any number.
     pub threads: NonZeroUsize,

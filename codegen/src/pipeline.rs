@@ -1,14 +1,14 @@
 //! The stages that one function goes through.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use seldag_ir::{self as ir, BodyReader, Error, GlobalId, Local, Module, Result};
-use seldag_isel::{self as isel, Observer, Selector};
-use seldag_machine::{self as machine, Backend, Dump};
+use seldag_isel::{self as isel, Selector, Tracing};
+use seldag_machine::{self as machine, Backend};
 
 use crate::image::{FunctionCode, LineReader};
 use crate::timing::{Stage, Stopwatch};
+use crate::workbench::{self, explain, with_dump};
 use crate::{Emit, Machine, Options};
 
 /// What became of a function.
@@ -55,14 +55,21 @@ impl<'a> Pipeline<'a> {
             return Ok(Product::Dump(String::new()));
         }
 
-        let mut dags = DagDump::of(emit);
-        let function = self.selector.select(body, dags.as_mut().map(|dags| dags as &mut dyn Observer))?;
-        self.stopwatch.lap(Stage::Select);
-        if let Some(dags) = dags {
-            return Ok(titled(&body, dags.blocks.into_values().collect::<String>()));
+        #[cfg(feature = "html")]
+        if emit == Emit::Html {
+            return workbench::page::section(body, target, &mut self.selector, &mut self.backend).map(Product::Dump);
         }
-        if emit == Emit::Isel {
-            return Ok(dump(&body, function, target));
+
+        let (function, trace) = self.selector.select(body, tracing(emit))?;
+        self.stopwatch.lap(Stage::Select);
+        match emit {
+            Emit::Dag | Emit::Combined | Emit::Legal => return Ok(titled(body, workbench::dags(&trace))),
+            Emit::Dot => return Ok(Product::Dump(workbench::dot(&body.module.global_name(id).to_string(), &trace))),
+            Emit::Isel => return Ok(with_dump(body, function, target, |dump| titled(body, dump))),
+            Emit::Explanation => {
+                return Ok(with_dump(body, function, target, |dump| titled(body, explain(body, dump, &trace))));
+            }
+            _ => {}
         }
 
         let options = machine::Options {
@@ -73,7 +80,7 @@ impl<'a> Pipeline<'a> {
         self.backend.allocate(function, target, options).map_err(|error| locate(&body, &error))?;
         self.stopwatch.lap(Stage::Allocate);
         if emit == Emit::Regalloc {
-            return Ok(dump(&body, function, target));
+            return Ok(with_dump(body, function, target, |dump| titled(body, dump)));
         }
 
         let code = self.backend.emit(function, target, options).map_err(|error| locate(&body, &error))?;
@@ -83,45 +90,23 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-/// Gathers the DAGs of one stage.
-struct DagDump {
-    stage: isel::Stage,
-    blocks: BTreeMap<machine::Block, String>,
+/// What selection must record for a dump.
+fn tracing(emit: Emit) -> Tracing {
+    let stages: &[_] = match emit {
+        Emit::Dag => &[isel::Stage::Built],
+        Emit::Combined => &[isel::Stage::Combined],
+        Emit::Legal | Emit::Dot => &[isel::Stage::Legal],
+        _ => &[],
+    };
+    Tracing { stages, steps: emit == Emit::Explanation }
 }
 
-impl DagDump {
-    fn of(emit: Emit) -> Option<Self> {
-        let stage = match emit {
-            Emit::Dag => isel::Stage::Built,
-            Emit::Combined => isel::Stage::Combined,
-            Emit::Legal => isel::Stage::Legal,
-            _ => return None,
-        };
-        Some(Self { stage, blocks: BTreeMap::new() })
-    }
-}
-
-impl Observer for DagDump {
-    fn dag(&mut self, stage: isel::Stage, view: &isel::View<'_>) {
-        if stage == self.stage {
-            let mut text = format!("{}:\n", view.block());
-            view.dag().print(view, &mut text).expect("a string takes any text");
-            self.blocks.insert(view.block(), text);
-        }
-    }
-}
-
-fn titled(body: &ir::Function<'_>, text: impl Display) -> Product {
+fn titled(body: ir::Function<'_>, text: impl Display) -> Product {
     Product::Dump(format!("function {}\n{text}", body.module.global_name(body.id)))
 }
 
-fn dump(body: &ir::Function<'_>, function: &machine::Function, target: &dyn machine::Target) -> Product {
-    let global_name = &|index| body.module.global_name(GlobalId::from_u32(index)).to_string();
-    titled(body, Dump { function, target, global_name })
-}
-
 /// Points an error at its instruction, or else at its function.
-fn locate(body: &ir::Function<'_>, error: &machine::Error) -> Error {
+pub(crate) fn locate(body: &ir::Function<'_>, error: &machine::Error) -> Error {
     match *error {
         machine::Error::TooFewRegisters { origin } if (origin as usize) < body.local_count() => {
             body.error(Local::from_u32(origin), error.to_string())

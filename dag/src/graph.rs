@@ -34,7 +34,17 @@ struct Notes {
 impl Default for Dag {
     fn default() -> Self {
         let (nodes, notes, pool, masks, cse) = Default::default();
-        let mut dag = Self { nodes, notes, pool, masks, cse, root: Self::ENTRY, live_types: 0, has_expected_uses: false, origin: u32::MAX };
+        let mut dag = Self {
+            nodes,
+            notes,
+            pool,
+            masks,
+            cse,
+            root: Self::ENTRY,
+            live_types: 0,
+            has_expected_uses: false,
+            origin: u32::MAX,
+        };
         dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]));
         dag
     }
@@ -291,7 +301,11 @@ impl Dag {
     #[inline]
     fn push(&mut self, node: SdNode) -> SdValue {
         self.nodes.push(node);
-        self.notes.push(Notes { origin: self.origin, demand: node.head().is_effect().into(), simple_type: node.ty.simple() });
+        self.notes.push(Notes {
+            origin: self.origin,
+            demand: node.head().is_effect().into(),
+            simple_type: node.ty.simple(),
+        });
         SdValue(self.nodes.len() as u32 - 1)
     }
 }

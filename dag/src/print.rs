@@ -90,10 +90,16 @@ impl Dag {
                     Reference { text: format!("{}:{}", whole.text, node.payload), ..*whole }
                 }
                 _ if !self.is_live(value) && value != Self::ENTRY => Reference::default(),
-                Op::Constant | Op::Undef | Op::Global | Op::FrameIndex => Reference { text: self.describe(value, names), ..Reference::default() },
+                Op::Constant | Op::Undef | Op::Global | Op::FrameIndex => {
+                    Reference { text: self.describe(value, names), ..Reference::default() }
+                }
                 _ => {
                     lines.push(self.line(value, &references, names));
-                    Reference { text: format!("t{}", lines.len() - 1), line: Some(lines.len() - 1), kind: ReferenceKind::Value }
+                    Reference {
+                        text: format!("t{}", lines.len() - 1),
+                        line: Some(lines.len() - 1),
+                        kind: ReferenceKind::Value,
+                    }
                 }
             };
             references.push(reference);
@@ -113,7 +119,8 @@ impl Dag {
             if is_chained && index == 0 {
                 reference.kind = ReferenceKind::Chain;
                 reference.text += if self.ty(operand) == ValueType::CHAIN { "" } else { ":ch" };
-            } else if matches!((node.op, index), (Op::BrCond, 1) | (Op::Select, 0)) && self.ty(operand) == ValueType::I1 {
+            } else if matches!((node.op, index), (Op::BrCond, 1) | (Op::Select, 0)) && self.ty(operand) == ValueType::I1
+            {
                 reference.kind = ReferenceKind::Flags;
             }
             reference

@@ -1,8 +1,8 @@
 //! Shows a function as text, before or after register allocation.
 
 use crate::{
-    Address, AddressPartKind, Block, EdgeKind, Function, Inst, Opcode, Operand, Reg, RegOperand, Role, Slot, Span, Symbol,
-    SymbolData, Target, VReg,
+    Address, AddressPartKind, Block, EdgeKind, Function, Inst, Opcode, Operand, Reg, RegOperand, Role, Slot, Span,
+    Symbol, SymbolData, Target, VReg,
 };
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -41,13 +41,19 @@ impl<'a> Dump<'a> {
     /// The lines in order, each with its text and newline.
     pub fn lines(&self) -> impl Iterator<Item = (DumpLine, impl Display)> {
         let function = self.function;
-        let floating = function.vregs.values().rev().filter_map(|data| data.constant).filter(|_| !function.is_allocated);
+        let floating =
+            function.vregs.values().rev().filter_map(|data| data.constant).filter(|_| !function.is_allocated);
         let blocks = function.blocks.iter().flat_map(|(block, data)| {
             let insts = function.insts[data.insts.range()].iter().map(move |&inst| DumpLine::Inst(inst, Some(block)));
             let edges = (!data.successors.range().is_empty()).then_some(DumpLine::Edges(block));
             [DumpLine::Block(block)].into_iter().chain(insts).chain(edges)
         });
-        let lines = function.slots.keys().map(DumpLine::Slot).chain(floating.map(|inst| DumpLine::Inst(inst, None))).chain(blocks);
+        let lines = function
+            .slots
+            .keys()
+            .map(DumpLine::Slot)
+            .chain(floating.map(|inst| DumpLine::Inst(inst, None)))
+            .chain(blocks);
         lines.map(move |line| (line, fmt::from_fn(move |f| self.line(f, line))))
     }
 
@@ -84,7 +90,13 @@ fn list<T: Display>(items: impl Iterator<Item = T> + Clone) -> impl Display {
 impl Dump<'_> {
     fn values(&self, span: Span) -> impl Display {
         let values = if self.function.is_allocated { &[] } else { &self.function.edge_values[span.range()] };
-        fmt::from_fn(move |f| if values.is_empty() { Ok(()) } else { write!(f, "({})", list(values.iter().map(|&value| self.reg(value.into())))) })
+        fmt::from_fn(move |f| {
+            if values.is_empty() {
+                Ok(())
+            } else {
+                write!(f, "({})", list(values.iter().map(|&value| self.reg(value.into()))))
+            }
+        })
     }
 
     fn edges(&self, f: &mut Formatter, block: Block) -> fmt::Result {

@@ -22,7 +22,7 @@ mod target;
 
 pub use backend::*;
 pub use code::*;
-pub use dump::Dump;
+pub use dump::{Dump, DumpLine};
 pub use emit::MachineCode;
 pub use frame::{Frame, SaveArea};
 pub use function::*;

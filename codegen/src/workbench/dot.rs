@@ -26,7 +26,11 @@ fn quoted(text: &str) -> String {
 /// One graph for a function, with a cluster for each block in the trace.
 pub(crate) fn dot(name: &str, trace: &Trace) -> String {
     let write = |f: &mut Formatter| {
-        writeln!(f, "digraph {0} {{\n  label={0};\n  labelloc=t;\n  node [shape=box, fontname=monospace];", quoted(name))?;
+        writeln!(
+            f,
+            "digraph {0} {{\n  label={0};\n  labelloc=t;\n  node [shape=box, fontname=monospace];",
+            quoted(name)
+        )?;
         trace.dags.iter().try_for_each(|((_, block), listing)| cluster(f, &block.to_string(), listing))?;
         writeln!(f, "}}")
     };
@@ -37,8 +41,14 @@ fn cluster(f: &mut Formatter, block: &str, listing: &Listing) -> fmt::Result {
     writeln!(f, "  subgraph cluster_{block} {{\n    label={block};")?;
     for (number, line) in listing.lines.iter().enumerate() {
         writeln!(f, "    {block}_t{number} [label={}];", quoted(&caption(number, line)))?;
-        for (source, (colour, is_dashed)) in line.operands.iter().filter_map(|it| Some((it.line?, arrow_style(it.kind)))) {
-            writeln!(f, "    {block}_t{source} -> {block}_t{number} [color={colour}{}];", if is_dashed { ", style=dashed" } else { "" })?;
+        for (source, (colour, is_dashed)) in
+            line.operands.iter().filter_map(|it| Some((it.line?, arrow_style(it.kind))))
+        {
+            writeln!(
+                f,
+                "    {block}_t{source} -> {block}_t{number} [color={colour}{}];",
+                if is_dashed { ", style=dashed" } else { "" }
+            )?;
         }
     }
     writeln!(f, "  }}")

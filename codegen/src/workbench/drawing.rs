@@ -32,19 +32,34 @@ pub(super) fn draw(listing: &Listing) -> Option<String> {
     for (number, line) in listing.lines.iter().enumerate() {
         let text = caption(number, line);
         let columns = text.lines().map(|line| line.chars().count()).max().unwrap_or(0);
-        let size = Point::new(columns as f64 * CHARACTER.x + MARGIN, text.lines().count() as f64 * CHARACTER.y + MARGIN);
+        let size =
+            Point::new(columns as f64 * CHARACTER.x + MARGIN, text.lines().count() as f64 * CHARACTER.y + MARGIN);
         let origin = format!("data-origin=\"{}\"", line.origin);
-        let mut element = Element::create_with_properties(ShapeKind::new_box(&text), StyleAttr::simple(), Orientation::LeftToRight, size, origin);
-        element.pos = layout::core::geometry::Position::new(Point::zero(), size, Point::zero(), Point::splat(3.0 * MARGIN));
+        let mut element = Element::create_with_properties(
+            ShapeKind::new_box(&text),
+            StyleAttr::simple(),
+            Orientation::LeftToRight,
+            size,
+            origin,
+        );
+        element.pos =
+            layout::core::geometry::Position::new(Point::zero(), size, Point::zero(), Point::splat(3.0 * MARGIN));
         handles.push(graph.add_node(element));
-        for (source, (colour, is_dashed)) in line.operands.iter().filter_map(|it| Some((it.line?, arrow_style(it.kind)))) {
+        for (source, (colour, is_dashed)) in
+            line.operands.iter().filter_map(|it| Some((it.line?, arrow_style(it.kind))))
+        {
             let style = format!("stroke=\"{colour}\"{}", if is_dashed { " stroke-dasharray=\"4\"" } else { "" });
             graph.add_edge(Arrow::simple_with_properties("", style), handles[source], handles[number]);
         }
     }
     let mut canvas = Canvas::default();
     graph.do_it(false, false, false, &mut canvas);
-    Some(format!("<svg width=\"{:.0}\" height=\"{:.0}\">{}</svg>", canvas.size.0 + MARGIN, canvas.size.1 + MARGIN, canvas.svg))
+    Some(format!(
+        "<svg width=\"{:.0}\" height=\"{:.0}\">{}</svg>",
+        canvas.size.0 + MARGIN,
+        canvas.size.1 + MARGIN,
+        canvas.svg
+    ))
 }
 
 impl Canvas {
@@ -55,10 +70,19 @@ impl Canvas {
 }
 
 impl RenderBackend for Canvas {
-    fn draw_rect(&mut self, corner: Point, size: Point, _: &StyleAttr, properties: Option<String>, _: Option<ClipHandle>) {
+    fn draw_rect(
+        &mut self,
+        corner: Point,
+        size: Point,
+        _: &StyleAttr,
+        properties: Option<String>,
+        _: Option<ClipHandle>,
+    ) {
         self.include(corner.add(size));
-        let (Point { x, y }, Point { x: width, y: height }, properties) = (corner, size, properties.unwrap_or_default());
-        self.svg += &format!("<rect x=\"{x:.0}\" y=\"{y:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" {properties}/>");
+        let (Point { x, y }, Point { x: width, y: height }, properties) =
+            (corner, size, properties.unwrap_or_default());
+        self.svg +=
+            &format!("<rect x=\"{x:.0}\" y=\"{y:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" {properties}/>");
     }
 
     fn draw_text(&mut self, centre: Point, text: &str, _: &StyleAttr) {
@@ -70,7 +94,15 @@ impl RenderBackend for Canvas {
     }
 
     /// The first pair is the start and its control point, and each other a control point and the point that it leads to.
-    fn draw_arrow(&mut self, path: &[(Point, Point)], _: bool, _: (bool, bool), _: &StyleAttr, properties: Option<String>, _: &str) {
+    fn draw_arrow(
+        &mut self,
+        path: &[(Point, Point)],
+        _: bool,
+        _: (bool, bool),
+        _: &StyleAttr,
+        properties: Option<String>,
+        _: &str,
+    ) {
         let mut curve = String::new();
         for (index, &(first, second)) in path.iter().enumerate() {
             let (before, between) = [("M", "C"), ("", "")].get(index).copied().unwrap_or(("S", ""));

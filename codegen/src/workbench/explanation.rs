@@ -28,8 +28,11 @@ pub(crate) fn explain(body: ir::Function, dump: &Dump, trace: &Trace) -> String 
 impl Explanation<'_> {
     fn write(&self, f: &mut Formatter, dump: &Dump) -> fmt::Result {
         let steps = self.trace.steps.values().rev().flatten();
-        let makers: FxHashMap<_, _> = steps.flat_map(|step| step.instructions.iter().map(move |&inst| (identity(inst), step))).collect();
-        let maker = |line: &DumpLine| if let DumpLine::Inst(inst, _) = *line { makers.get(&identity(inst)).copied() } else { None };
+        let makers: FxHashMap<_, _> =
+            steps.flat_map(|step| step.instructions.iter().map(move |&inst| (identity(inst), step))).collect();
+        let maker = |line: &DumpLine| {
+            if let DumpLine::Inst(inst, _) = *line { makers.get(&identity(inst)).copied() } else { None }
+        };
         let mut lines = dump.lines().peekable();
         while let Some((line, text)) = lines.next() {
             text.fmt(f)?;
@@ -39,7 +42,9 @@ impl Explanation<'_> {
             }
             if let DumpLine::Block(block) = line {
                 let rewrites = self.trace.steps.get(&block).into_iter().flatten();
-                rewrites.filter(|step| !matches!(step.kind, StepKind::Select | StepKind::Flags)).try_for_each(|step| self.step(f, step))?;
+                rewrites
+                    .filter(|step| !matches!(step.kind, StepKind::Select | StepKind::Flags))
+                    .try_for_each(|step| self.step(f, step))?;
             }
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! What a back-end engineer looks at: dumps, explanations and pictures of one function.
 
-#[cfg(feature = "pictures")]
-mod drawing;
 mod dot;
+#[cfg(feature = "html")]
+mod drawing;
 mod explanation;
 mod lookup;
-#[cfg(feature = "pictures")]
+#[cfg(feature = "html")]
 pub(crate) mod page;
 
 pub(crate) use dot::dot;
@@ -26,6 +26,11 @@ pub(crate) fn dags(trace: &Trace) -> String {
 }
 
 /// Calls `show` with the dump of a machine function.
-pub(crate) fn with_dump<T>(body: ir::Function, function: &machine::Function, target: &dyn machine::Target, show: impl FnOnce(&Dump) -> T) -> T {
+pub(crate) fn with_dump<T>(
+    body: ir::Function,
+    function: &machine::Function,
+    target: &dyn machine::Target,
+    show: impl FnOnce(&Dump) -> T,
+) -> T {
     show(&Dump::new(function, target, &|index| body.module.global_name(GlobalId::from_u32(index)).to_string()))
 }

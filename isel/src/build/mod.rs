@@ -27,8 +27,8 @@ pub(crate) use survey::Survey;
 
 use crate::call::Signature;
 use crate::lowering::Lowering;
-use crate::select::Selection;
 use crate::pipeline;
+use crate::select::Selection;
 use cranelift_entity::EntityRef;
 use seldag_dag::Dag;
 use seldag_ir::{self as ir, Local, Opcode};

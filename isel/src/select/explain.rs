@@ -9,7 +9,13 @@ use seldag_machine::{Forms, OperandInfo};
 impl Selector<'_> {
     /// Runs `emit`, which emits the rule `found`.
     #[inline]
-    pub(super) fn traced<T>(&mut self, kind: Kind, found: &Found, may_fold: bool, emit: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn traced<T>(
+        &mut self,
+        kind: Kind,
+        found: &Found,
+        may_fold: bool,
+        emit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let before = self.lowering.tracer.is_some().then(|| self.before_rule(kind, found, may_fold));
         let outcome = emit(self);
         before.into_iter().for_each(|before| self.after_rule(kind, found, before));
@@ -33,12 +39,20 @@ impl Selector<'_> {
         let (unfolded, constants) = (std::mem::take(&mut tracer.unfolded), std::mem::take(&mut tracer.constants));
         self.lowering.trace_step(|lowering, tracer| {
             let (root, nested) = (found.value(0), &tracer.steps[before.first_step..]);
-            let is_nested = |first_operand| nested.iter().flat_map(|step| &step.instructions).any(|it| it.first_operand == first_operand);
-            let own = lowering.function.insts[before.first_instruction..].iter().filter(|inst| !is_nested(inst.first_operand));
+            let is_nested = |first_operand| {
+                nested.iter().flat_map(|step| &step.instructions).any(|it| it.first_operand == first_operand)
+            };
+            let own = lowering.function.insts[before.first_instruction..]
+                .iter()
+                .filter(|inst| !is_nested(inst.first_operand));
             Step {
                 kind: if kind == Kind::Select { StepKind::Select } else { StepKind::Flags },
                 origin: lowering.dag.origin_of(root),
-                shape: lowering.named(&lowering.dag, tracer).shape(root, &|value| !tracer.reads.contains(&value) && !lowering.dag[root].op.is_call(), 0),
+                shape: lowering.named(&lowering.dag, tracer).shape(
+                    root,
+                    &|value| !tracer.reads.contains(&value) && !lowering.dag[root].op.is_call(),
+                    0,
+                ),
                 row: Some(found.tables.place_of(found.row)),
                 near_misses: [before.near_misses, unfolded].concat(),
                 instructions: own.copied().chain(constants).collect(),
@@ -53,10 +67,15 @@ impl Selector<'_> {
         let reason = match () {
             _ if head.data.extension() != Extension::None => "the load extends what it reads".into(),
             _ if head.ty.bytes() < slot.size.into() => "the load is narrower than the operand".into(),
-            _ if slot.forms.contains(Forms::ALIGNED) && head.memory().align() < slot.size.into() => format!("the load is not aligned to {} bytes", slot.size),
+            _ if slot.forms.contains(Forms::ALIGNED) && head.memory().align() < slot.size.into() => {
+                format!("the load is not aligned to {} bytes", slot.size)
+            }
             _ => self.matcher(true).why_fixed(load),
         };
-        self.lowering.tracer.iter_mut().for_each(|tracer| tracer.unfolded.push(NearMiss { row: None, reason: reason.clone() }));
+        self.lowering
+            .tracer
+            .iter_mut()
+            .for_each(|tracer| tracer.unfolded.push(NearMiss { row: None, reason: reason.clone() }));
     }
 }
 

@@ -54,8 +54,9 @@ impl Found {
 }
 
 impl Tables {
+    /// A number of a rule that has matched. `lane` is for a shuffle's mask.
     #[inline]
-    fn evaluate(&self, number: Number, found: &Match, lane: usize) -> i64 {
+    pub fn evaluate(&self, number: Number, found: &Match, lane: usize) -> i64 {
         match number {
             Number::Literal(value) => value.into(),
             Number::Constant(slot) => found.constant(slot),
@@ -96,19 +97,21 @@ impl<'a> Matcher<'a> {
 
     #[inline]
     pub fn common(&self) -> Self {
-        Self { tables: &super::common::TABLES, ..*self }
+        Self { tables: super::COMMON, ..*self }
     }
 
     /// Whether a `select` rule covers the node by itself.
     pub fn is_covered(&self, root: SdValue) -> bool {
-        self.candidates(Kind::Select, self.dag[root].op, root).is_some_and(|list| self.first_match(list, root, true).is_some())
+        self.candidates(Kind::Select, self.dag[root].op, root)
+            .is_some_and(|list| self.first_match(list, root, true).is_some())
     }
 
     /// The rows for an opcode and the root's type, up to [`Candidate::END`]; none if there are no such rows.
     #[inline]
     pub fn candidates(&self, kind: Kind, op: Op, root: SdValue) -> Option<&'static [Candidate]> {
         let key = self.dag.simple_type(if op.is_known_by_input() { self.dag.inputs(root)[0] } else { root });
-        let start = self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
+        let start =
+            self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
         (start != 0).then(|| &self.tables.candidates[usize::from(start)..])
     }
 
@@ -168,9 +171,11 @@ impl<'a> Matcher<'a> {
                 dag[value(slot)].head().memory().narrow_type().is_some_and(|ty| ty.bytes() == bytes.into())
             }
             Check::Payload(slot, number) => i64::from(dag[value(slot)].payload) == evaluate(number, 0),
-            Check::Mask(slot, number) => dag.mask(value(slot)).iter().enumerate().all(|(lane, &source)| {
-                source == UNDEFINED_LANE || i64::from(source) == evaluate(number, lane)
-            }),
+            Check::Mask(slot, number) => dag
+                .mask(value(slot))
+                .iter()
+                .enumerate()
+                .all(|(lane, &source)| source == UNDEFINED_LANE || i64::from(source) == evaluate(number, lane)),
             Check::Constant(slot, number) => {
                 let node = &dag[value(slot)];
                 node.immediate() == node.ty.wrap(evaluate(number, 0))
@@ -183,9 +188,9 @@ impl<'a> Matcher<'a> {
             }
             Check::Foldable(slot) => !*is_shared && self.can_move(value(slot)),
             Check::Guard(number, _) => evaluate(number, 0) != 0,
-            Check::Fits(number, opcode, operand) => (self.instructions[usize::from(opcode.0)].operands
-                [usize::from(operand)]
-            .fits)(evaluate(number, 0)),
+            Check::Fits(number, opcode, operand) => {
+                (self.instructions[usize::from(opcode.0)].operands[usize::from(operand)].fits)(evaluate(number, 0))
+            }
             Check::IsOffset(number) => i32::try_from(evaluate(number, 0)).is_ok(),
         }
     }

@@ -9,11 +9,13 @@ mod matcher;
 mod node;
 
 pub(crate) use matcher::{Found, Kind, Matcher};
-pub(crate) use node::Slots;
-pub use node::{Bytes, Match, Node};
+pub use node::{Bytes, Match, Node, Slots};
 
 use seldag_dag::{Field, Op, TypeClass, ValueType};
 use seldag_machine::{Features, Opcode, PReg};
+
+/// The rules that all targets share.
+pub static COMMON: &Tables = &common::TABLES;
 
 /// What generated code names.
 pub mod prelude {

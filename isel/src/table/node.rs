@@ -7,13 +7,15 @@ use smallvec::SmallVec;
 pub type Bytes = SmallVec<[u8; 16]>;
 
 /// The values of a shape, by slot.
-pub(crate) type Slots = [SdValue; 16];
+pub type Slots = [SdValue; 16];
 
 /// The values that a rule has matched.
 #[derive(Clone, Copy)]
 pub struct Match<'a> {
-    pub(crate) dag: &'a Dag,
-    pub(crate) slots: &'a Slots,
+    /// Their DAG.
+    pub dag: &'a Dag,
+    /// The values, by slot.
+    pub slots: &'a Slots,
 }
 
 impl<'a> Match<'a> {

@@ -149,7 +149,9 @@ impl Tracer {
     #[cold]
     pub fn name_registers(&mut self, registers: Range<u32>, local: Local) {
         let name = self.locals[local.index()].clone().unwrap_or_default();
-        let part = |number: u32| if registers.len() == 1 { name.clone() } else { format!("{name}#{}", number - registers.start) };
+        let part = |number: u32| {
+            if registers.len() == 1 { name.clone() } else { format!("{name}#{}", number - registers.start) }
+        };
         self.registers.extend(registers.clone().map(|number| (number, part(number))));
     }
 
@@ -180,7 +182,9 @@ pub(crate) struct Named<'a> {
 
 impl Names for Named<'_> {
     fn symbol(&self, payload: u32) -> String {
-        self.function.symbols[Symbol::from_u32(payload)].display(&|index| self.tracer.globals[&index].clone()).to_string()
+        self.function.symbols[Symbol::from_u32(payload)]
+            .display(&|index| self.tracer.globals[&index].clone())
+            .to_string()
     }
 
     fn register(&self, payload: u32) -> String {
@@ -204,13 +208,23 @@ impl Named<'_> {
         match node.op {
             Op::CopyFromReg => self.register(node.payload),
             Op::Constant | Op::Undef | Op::Global | Op::FrameIndex => dag.describe(value, self),
-            Op::Arguments | Op::Result if depth > 0 && !is_inner(value) && dag[dag.inputs(value).first().copied().unwrap_or(value)].op == Op::Arguments => {
+            Op::Arguments | Op::Result
+                if depth > 0
+                    && !is_inner(value)
+                    && dag[dag.inputs(value).first().copied().unwrap_or(value)].op == Op::Arguments =>
+            {
                 format!("argument{}", if node.op == Op::Result { node.payload } else { 0 })
             }
-            op if depth > 0 && (!is_inner(value) || depth == DEEPEST_SHAPE || op.is(OpTraits::EFFECT)) => origin.cloned().unwrap_or_else(|| op.name().into()),
+            op if depth > 0 && (!is_inner(value) || depth == DEEPEST_SHAPE || op.is(OpTraits::EFFECT)) => {
+                origin.cloned().unwrap_or_else(|| op.name().into())
+            }
             _ => {
                 let ty = if node.ty == ValueType::CHAIN { String::new() } else { format!(":{}", node.ty) };
-                let inputs: String = dag.inputs(value).iter().map(|&input| format!(" {}", self.shape(input, is_inner, depth + 1))).collect();
+                let inputs: String = dag
+                    .inputs(value)
+                    .iter()
+                    .map(|&input| format!(" {}", self.shape(input, is_inner, depth + 1)))
+                    .collect();
                 format!("({}{ty}{inputs})", dag.describe(value, self))
             }
         }
@@ -256,7 +270,11 @@ impl Lowering {
                 origin: dag.origin_of(root),
                 shape: this.named(dag, tracer).shape(root, &|value| inner.contains(&value), 0),
                 row: Some(found.tables.place_of(found.row)),
-                near_misses: Matcher::new(dag, found.tables, this.instructions, this.features).near_misses(kind, root, Some(found.row)),
+                near_misses: Matcher::new(dag, found.tables, this.instructions, this.features).near_misses(
+                    kind,
+                    root,
+                    Some(found.row),
+                ),
                 instructions: Vec::new(),
             }
         });
@@ -277,7 +295,11 @@ impl Lowering {
                 origin: this.dag.origin_of(value),
                 shape: this.named(&this.dag, tracer).shape(value, &|_| false, 0),
                 row: None,
-                near_misses: if illegal.is_none() { this.matcher().near_misses(Kind::Select, value, None) } else { Vec::new() },
+                near_misses: if illegal.is_none() {
+                    this.matcher().near_misses(Kind::Select, value, None)
+                } else {
+                    Vec::new()
+                },
                 instructions: Vec::new(),
             }
         });

@@ -17,10 +17,16 @@ impl Matcher<'_> {
     /// The near rows that are tried before `winner`. Without a winner, those that would make the node legal.
     pub fn near_misses(&self, kind: Kind, root: SdValue, winner: Option<&Row>) -> Vec<NearMiss> {
         let candidates = self.candidates(kind, self.dag[root].op, root).unwrap_or_default();
-        let rows = candidates.iter().filter(|it| it.admits(self.outline(root))).map_while(|it| self.tables.rows.get(usize::from(it.row)));
-        let tried = rows.take_while(|&row| winner.is_none_or(|winner| !std::ptr::eq(row, winner))).filter(|row| winner.is_some() || row.is_covering);
+        let rows = candidates
+            .iter()
+            .filter(|it| it.admits(self.outline(root)))
+            .map_while(|it| self.tables.rows.get(usize::from(it.row)));
+        let tried = rows
+            .take_while(|&row| winner.is_none_or(|winner| !std::ptr::eq(row, winner)))
+            .filter(|row| winner.is_some() || row.is_covering);
         let mut misses = Vec::<NearMiss>::new();
-        for (row, reason) in tried.filter_map(|row| Some((Some(self.tables.place_of(row)), self.objection(row, root)?))) {
+        for (row, reason) in tried.filter_map(|row| Some((Some(self.tables.place_of(row)), self.objection(row, root)?)))
+        {
             if misses.iter().all(|known| known.row != row) {
                 misses.push(NearMiss { row, reason });
             }
@@ -49,20 +55,25 @@ impl Matcher<'_> {
         Some(match *check {
             Check::Field(slot, field, _) if self.dag[value(slot)].op.is(OpTraits::MEMORY) => {
                 let node = &self.dag[value(slot)];
-                let (name, _) = node.data().memory().iter_names().find(|(_, flag)| Field::of_bit(flag.bits()) == field)?;
+                let (name, _) =
+                    node.data().memory().iter_names().find(|(_, flag)| Field::of_bit(flag.bits()) == field)?;
                 format!("the {} is {}", node.op.name(), name.to_lowercase())
             }
             Check::OneUse(slot) => self.users(value(slot)),
             Check::Foldable(slot) => self.why_fixed(value(slot)),
             Check::Guard(_, text) => format!("`{}` does not hold", self.tables.strings[usize::from(text)]),
-            Check::Fits(_, opcode, _) => format!("the constant does not fit {}", self.instructions[usize::from(opcode.0)].name),
+            Check::Fits(_, opcode, _) => {
+                format!("the constant does not fit {}", self.instructions[usize::from(opcode.0)].name)
+            }
             Check::IsOffset(_) => "the constant does not fit an address".into(),
             _ => return None,
         })
     }
 
     fn users(&self, value: SdValue) -> String {
-        let count = ["no", "one", "two", "three"].get(self.dag.uses(value) as usize).map_or(self.dag.uses(value).to_string(), |&word| word.into());
+        let count = ["no", "one", "two", "three"]
+            .get(self.dag.uses(value) as usize)
+            .map_or(self.dag.uses(value).to_string(), |&word| word.into());
         format!("the {} has {count} users", self.dag[value].op.name())
     }
 
@@ -72,8 +83,12 @@ impl Matcher<'_> {
         match (flags.iter_names().next(), self.last_effect) {
             (Some((name, _)), _) => format!("the load is {}", name.to_lowercase()),
             _ if self.dag.uses(load) > 1 => self.users(load),
-            (_, Some(effect)) if effect > load => format!("a {} lies between the load and its user", self.dag[effect].op.name()),
-            _ if self.demanded.get(load.index()).is_some_and(|it| it.is_some()) => "the load is needed in a register".into(),
+            (_, Some(effect)) if effect > load => {
+                format!("a {} lies between the load and its user", self.dag[effect].op.name())
+            }
+            _ if self.demanded.get(load.index()).is_some_and(|it| it.is_some()) => {
+                "the load is needed in a register".into()
+            }
             _ => "the load's user is emitted more than once, or has another operand in memory".into(),
         }
     }

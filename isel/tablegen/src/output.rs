@@ -96,7 +96,8 @@ impl Pools {
 fn index(rules: &[Rule]) -> (Vec<usize>, Pool) {
     let (mut index, mut candidates) = (Vec::new(), Pool::default());
     let candidate = |(row, rule): &(usize, &Rule)| {
-        let [ops, mask] = [|op| op as u8, |_| u8::MAX].map(|byte: fn(Op) -> u8| u16::from_le_bytes(rule.input_ops.map(|op| op.map_or(0, byte))));
+        let [ops, mask] = [|op| op as u8, |_| u8::MAX]
+            .map(|byte: fn(Op) -> u8| u16::from_le_bytes(rule.input_ops.map(|op| op.map_or(0, byte))));
         format!("Candidate {{ row: {row}, input_ops: {ops}, input_mask: {mask}, variants: {} }}", rule.variants)
     };
     candidates.start(vec!["Candidate::END".into()]);

@@ -114,7 +114,8 @@ impl Rule {
 
     /// Whether the engine must try it on nodes that are known by `ty`.
     pub fn applies_to(&self, ty: SimpleType) -> bool {
-        self.key.is_none_or(|key| key.simple() == ty) && self.key_class.zip(ty.to_type()).is_none_or(|(class, ty)| class.contains(ty))
+        self.key.is_none_or(|key| key.simple() == ty)
+            && self.key_class.zip(ty.to_type()).is_none_or(|(class, ty)| class.contains(ty))
     }
 
     /// Whether this rule matches wherever `later` does.

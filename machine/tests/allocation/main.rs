@@ -218,7 +218,7 @@ fn random_functions_pass_the_checker() {
     let count = std::env::var("SELDAG_SEEDS").map_or(1000, |count| count.parse().expect("a number of seeds"));
     let mut backend = Backend::default();
     let options = Options { check: true, ..Options::default() };
-    let dump = |function: &Function| Dump { function, target: &Toy, global_name: &|_| String::new() }.to_string();
+    let dump = |function: &Function| Dump::new(function, &Toy, &|_| String::new()).to_string();
     for seed in 0..count {
         let mut function = random_function(seed);
         if let Err(error) = backend.allocate(&mut function, &Toy, options) {

@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 fn style_of(word: &str, starts_line: bool) -> Style {
-    let is_numbered = |prefix| word.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_numbered =
+        |prefix| word.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(|c: char| c.is_ascii_digit()));
     let colour = match word.chars().next() {
         _ if starts_line => return Style::new().bold(),
         Some('%') => AnsiColor::Cyan,

@@ -1,5 +1,6 @@
 //! The command line: reads a module, calls [`seldag::compile`], and writes what comes back.
 
+mod colour;
 mod files;
 
 use std::io::{self, IsTerminal, Write};
@@ -37,9 +38,13 @@ struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Show only this function
+    /// Show only this function, by its symbol or its demangled name
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+
+    /// Say why each instruction was selected
+    #[arg(long)]
+    explain: bool,
 
     /// Report the time of each stage on standard error
     #[arg(long)]
@@ -58,6 +63,7 @@ impl Arguments {
     /// Why the arguments make no sense together, if they do not.
     fn conflict(&self) -> Option<String> {
         match (self.emit, &self.target) {
+            (emit, _) if self.explain && emit != Emit::Isel => Some("`--explain` goes with `--emit isel` alone".into()),
             (Emit::Object, _) if self.function.is_some() => {
                 Some("`--emit obj` cannot be used with `--function`".into())
             }
@@ -82,7 +88,12 @@ fn run(arguments: Arguments) -> Result<()> {
         measure_time: arguments.time,
         ..Options::default()
     };
-    let mut output = seldag::compile(&module, arguments.emit, &options)?;
+    let emit = if arguments.explain { Emit::Explanation } else { arguments.emit };
+    let mut output = seldag::compile(&module, emit, &options)?;
+    let wants_colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    if arguments.output.is_none() && wants_colour && !matches!(emit, Emit::Dot | Emit::Html) {
+        output.bytes = colour::paint(&String::from_utf8_lossy(&output.bytes)).into();
+    }
     let start = Instant::now();
     files::write(arguments.output.as_deref(), &output.bytes)?;
     if arguments.time {

@@ -1,0 +1,107 @@
+// Calls both builds of each case on the same inputs. It prints a line for each: the number of agreements, or the first
+// inputs on which the builds differ.
+
+#include <setjmp.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { TRIALS = 160, INPUT_SIZE = 64, AREA = 1024 };
+typedef unsigned __int128 bits_t;
+
+extern const struct {
+    void (*ours)(const void *, void *), (*theirs)(const void *, void *);
+    bool (*admits)(const void *, void *);
+    const char *inputs;
+} cases[];
+
+static _Alignas(64) unsigned char in[AREA], ours[AREA], theirs[AREA];
+static uint64_t state;
+static sigjmp_buf crashed;
+
+static uint64_t next(void) {
+    uint64_t mixed = state += 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    return mixed ^ mixed >> 31;
+}
+
+static bits_t any_bits(void) { return (bits_t)next() << 64 | next(); }
+
+static bits_t integer(int bytes, int style) {
+    switch (style) {
+    case 0: return next() % 3;
+    case 1: return next() % (8 * bytes);
+    case 2: return (bits_t)(int64_t)(next() % 600) - 300;
+    case 3: return ((bits_t)1 << next() % (8 * bytes)) - next() % 2;
+    case 4: return ((bits_t)(next() % 2) << (8 * bytes - 1)) - next() % 2;
+    default: return any_bits();
+    }
+}
+
+// Every NaN is quiet.
+static bits_t real(int bytes, int style) {
+    int fraction = bytes == 2 ? 10 : bytes == 4 ? 23 : bytes == 8 ? 52 : bytes == 10 ? 63 : 112;
+    int explicit = bytes == 10, bias = (1 << (8 * bytes - 2 - fraction - explicit)) - 1, highest = 2 * bias + 1;
+    int exponents[] = {bias + next() % 3, bias - 2 + next() % 9, bias + next() % 7, bias + next() % 66, next() % 2 * highest, next() % highest};
+    int exponent = exponents[style] > highest ? highest : exponents[style];
+    bits_t digits = any_bits() & (((bits_t)1 << fraction) - 1);
+    if (style == 0 || style == 4) digits &= (bits_t)(style == 0 ? 3 : 2) << (fraction - 2);
+    if (exponent == highest && digits) digits |= (bits_t)1 << (fraction - 1);
+    bits_t sign = style == 2 ? 0 : next() % 2, leading = explicit && exponent;
+    return sign << (8 * bytes - 1) | (bits_t)exponent << (fraction + explicit) | leading << fraction | digits;
+}
+
+static void fill(const char *inputs) {
+    int shared_style = next() % 12;
+    for (int index = 0; inputs[index]; index++) {
+        bool is_float = inputs[index] < 'a';
+        int bytes = inputs[index] - (is_float ? 'A' : 'a'), style = shared_style < 6 ? shared_style : next() % 6;
+        for (int at = 0; at + bytes <= INPUT_SIZE; at += bytes) {
+            bits_t lane = is_float ? real(bytes, style) : integer(bytes, style);
+            memcpy(in + index * INPUT_SIZE + at, &lane, bytes);
+        }
+    }
+}
+
+static void show(const char *name, const unsigned char *bytes) {
+    printf(";%-7s", name);
+    for (int at = 31; at >= 0; at--) printf(at % 8 == 7 ? " %02x" : "%02x", bytes[at]);
+}
+
+static void run(int number) {
+    int agreements = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        fill(cases[number].inputs);
+        if (!cases[number].admits(in, memcpy(theirs, in, AREA))) continue;
+        cases[number].theirs(in, memcpy(theirs, in, AREA));
+        cases[number].ours(in, memcpy(ours, in, AREA));
+        if (memcmp(ours, theirs, AREA)) {
+            int at = 0;
+            while (!memcmp(ours + at, theirs + at, 32)) at += 32;
+            printf("differs at %d", at);
+            for (int index = 0; cases[number].inputs[index]; index++) show("input", in + index * INPUT_SIZE);
+            show("ours", ours + at);
+            show("theirs", theirs + at);
+            return;
+        }
+        agreements++;
+    }
+    printf("%d", agreements);
+}
+
+static void recover(int signal) { siglongjmp(crashed, signal); }
+
+int main(void) {
+    int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    for (int index = 0; index < 4; index++) signal(faults[index], recover);
+    for (volatile int number = 0; cases[number].ours; number++) {
+        state = 0;
+        int fault = sigsetjmp(crashed, 1);
+        if (fault) printf("signal %d", fault);
+        else run(number);
+        putchar('\n');
+    }
+}

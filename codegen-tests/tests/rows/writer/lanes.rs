@@ -1,0 +1,154 @@
+//! Operations that move lanes, and the intrinsics of targets.
+
+use super::{Value, Writer, constant, spell};
+use crate::constants;
+use seldag_dag::{Op, ValueType};
+
+impl Writer<'_> {
+    fn shuffle(&mut self, a: &Value, b: &Value, mask: impl Iterator<Item = i64>) -> Value {
+        let mask: Vec<_> = mask.map(|source| format!("i32 {source}")).collect();
+        self.emit(
+            a.ty.with_lanes(mask.len() as u32),
+            format_args!("shufflevector {a}, {b}, <{} x i32> <{}>", mask.len(), mask.join(", ")),
+        )
+    }
+
+    fn lane(&mut self, index: usize, ty: ValueType) -> i64 {
+        self.rule.slots[index]
+            .number
+            .map_or(self.random.i64(0..ty.lanes().into()), |number| self.rule.evaluate(number, ty, 0))
+    }
+
+    /// The poison in other lanes of a result must not be compared.
+    fn insertion(&mut self, vector: &Value, value: &Value, lane: i64) -> Value {
+        let inserted = self.emit(vector.ty, format_args!("insertelement {vector}, {value}, i32 {lane}"));
+        if vector.name != "poison" {
+            return inserted;
+        }
+        let frozen = self.emit(vector.ty, format_args!("freeze {inserted}"));
+        self.shuffle(&frozen, &frozen, std::iter::repeat_n(lane, vector.ty.lanes() as usize))
+    }
+
+    pub(super) fn lane_operation(&mut self, index: usize, op: Op, ty: ValueType) -> Option<Value> {
+        let (slot, lanes, poison) =
+            (&self.rule.slots[index], i64::from(ty.lanes()), Value { ty, name: "poison".into() });
+        let with_lane_bits =
+            |bits: u32| ValueType::from_name(&format!("{}{bits}", if ty.is_float() { 'f' } else { 'i' }));
+        Some(match op {
+            Op::Intrinsic => self.intrinsic(index, ty)?,
+            _ if !ty.is_vector() => return None,
+            Op::Splat => {
+                let [value] = self.inputs(index, [ty.lane()])?;
+                let first = self.emit(ty, format_args!("insertelement {poison}, {value}, i32 0"));
+                self.shuffle(&first, &poison, (0..lanes).map(|_| 0))
+            }
+            Op::BuildVector => {
+                let draw = |random: &mut _| {
+                    if ty.is_float() { constants::float(ty, random) } else { constants::integer(ty, random) }
+                };
+                let lanes: Vec<_> = (0..lanes).map(|_| constant(ty.lane(), draw(self.random)).to_string()).collect();
+                Value { ty, name: format!("<{}>", lanes.join(", ")) }
+            }
+            Op::InsertLane => {
+                let ([vector, value], lane) = (self.inputs(index, [ty, ty.lane()])?, self.lane(index, ty));
+                self.insertion(&vector, &value, lane)
+            }
+            Op::Shuffle if ty.lanes().is_power_of_two() => {
+                let [a, b] = self.inputs(index, [ty; 2])?;
+                let has_second = b.name != "poison" && self.random.u8(..3) > 0;
+                let mask = match slot.number {
+                    Some(number) => (0..lanes as usize).map(|lane| self.rule.evaluate(number, ty, lane)).collect(),
+                    None => constants::mask(ty, has_second, self.random),
+                };
+                let is_defined =
+                    |source: &i64| (0..if b.name == "poison" { lanes } else { 2 * lanes }).contains(source);
+                mask.iter().all(is_defined).then(|| self.shuffle(&a, &b, mask.iter().copied()))?
+            }
+            Op::Concat if lanes % 2 == 0 => {
+                let [low, high] = self.inputs(index, [ty.half(); 2]).filter(|halves| halves[1].name != "poison")?;
+                self.shuffle(&low, &high, 0..lanes)
+            }
+            Op::Subvector => {
+                let ([whole], first) = (self.inputs(index, [ty.with_lanes(2 * ty.lanes())])?, self.lane(index, ty));
+                self.shuffle(&whole, &whole, first..first + lanes)
+            }
+            Op::ZExtLow | Op::SExtLow | Op::FpExtLow => {
+                let drawn = with_lane_bits(ty.lane_bits() >> self.random.u32(1..4))
+                    .filter(|lane| lane.bits() >= if ty.is_float() { 32 } else { 8 });
+                let from = self.rule.slots[slot.inputs[0]]
+                    .ty
+                    .or(drawn.filter(|it| it.bits() <= 32).map(|lane| lane.with_lanes(128 / lane.bits())))?;
+                let [source] = self
+                    .inputs(index, [from])
+                    .filter(|_| from.lanes() >= ty.lanes() && ty.is_float() == (op == Op::FpExtLow))?;
+                let low = self.shuffle(&source, &source, 0..lanes);
+                self.cast(op.name().trim_end_matches("_low"), &low, ty)
+            }
+            Op::Narrow | Op::FpNarrow if lanes % 2 == 0 && ty.is_float() == (op == Op::FpNarrow) => {
+                let [low, high] =
+                    self.inputs(index, [with_lane_bits(2 * ty.lane_bits())?.with_lanes(ty.lanes() / 2); 2])?;
+                let is_half = high.name == "poison";
+                let whole = if is_half { low } else { self.shuffle(&low, &high, 0..lanes) };
+                let narrow = self.cast(if ty.is_float() { "fptrunc" } else { "trunc" }, &whole, whole.ty.with_lane(ty));
+                self.keep(&narrow);
+                if is_half { constant(ty, 0) } else { narrow }
+            }
+            _ => return None,
+        })
+    }
+
+    pub(super) fn scalar_of_lanes(&mut self, index: usize, op: Op, ty: ValueType) -> Option<Value> {
+        let [vector] = self.inputs(index, [ty]).filter(|_| ty.is_vector())?;
+        Some(match op {
+            Op::ExtractLane => {
+                let lane = self.lane(index, ty);
+                self.emit(ty.lane(), format_args!("extractelement {vector}, i32 {lane}"))
+            }
+            Op::SignBits if ty.is_integer() && ty.lanes() < 32 || ty.lanes() == 32 && ty.lane_bits() == 8 => {
+                let signs = self.emit(ty.with_lane_bits(1), format_args!("icmp slt {vector}, zeroinitializer"));
+                self.cast("bitcast", &signs, ValueType::integer(ty.lanes()))
+            }
+            Op::Reduce => match Op::ALL[self.lane(index, ty) as usize] {
+                // Only two lanes have one order.
+                op @ (Op::FAdd | Op::FMul) => {
+                    let start = constant(ty.lane(), if ty.lane_bits() == 32 { 1 << 31 } else { i64::MIN });
+                    let doubled = self.probe(ty, format_args!("fadd {vector}, {}", vector.name));
+                    let whole = self.probe(ty, format_args!("call {} @llvm.trunc({doubled})", spell(ty)));
+                    self.require(&vector, format_args!("fcmp oeq {doubled}, {}", whole.name));
+                    let size = self.probe(ty, format_args!("call {} @llvm.fabs({vector})", spell(ty)));
+                    let limit =
+                        self.probe(ty, format_args!("sitofp {} to {}", constant(ty.to_integer(), 1000), spell(ty)));
+                    self.require(&vector, format_args!("fcmp olt {size}, {}", limit.name));
+                    self.emit(
+                        ty.lane(),
+                        format_args!(
+                            "call reassoc {} @llvm.vector.reduce.{}({start}, {vector})",
+                            spell(ty.lane()),
+                            op.name()
+                        ),
+                    )
+                }
+                op if op.name().starts_with('f') != ty.is_float() => return None,
+                op => {
+                    if ty.is_float() {
+                        self.require(&vector, format_args!("fcmp une {vector}, zeroinitializer"));
+                    }
+                    let name = if matches!(op, Op::FMinNum | Op::FMaxNum) { &op.name()[..4] } else { op.name() };
+                    self.call(&format!("vector.reduce.{name}"), ty.lane(), &[vector])
+                }
+            },
+            _ => return None,
+        })
+    }
+
+    /// An operand whose type the row does not give has the result's, or is an `i32` if it is a constant.
+    fn intrinsic(&mut self, index: usize, ty: ValueType) -> Option<Value> {
+        let (rule, number) = (self.rule, self.lane(index, ty));
+        let operand = |&input: &usize| {
+            let slot = &rule.slots[input];
+            self.value(input, slot.ty.unwrap_or(if slot.op == Some(Op::Constant) { ValueType::I32 } else { ty }))
+        };
+        let operands: Vec<_> = rule.slots[index].inputs.iter().map(operand).collect::<Option<_>>()?;
+        Some(self.call(rule.intrinsics[number as usize].0.strip_prefix("llvm.")?, ty, &operands))
+    }
+}
