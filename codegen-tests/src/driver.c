@@ -92,6 +92,23 @@ static void run(int number) {
     printf("%d", agreements);
 }
 
+// llc's code calls these, which older runtime libraries lack. Of the two `bfloat`s around a value, the nearer one wins.
+static _Float16 to_bfloat(_Float128 value) {
+    union { float number; uint32_t bits; } low = {value < 0 ? -value : value}, high;
+    _Float128 size = value < 0 ? -value : value;
+    if (low.number > size) low.bits--;
+    low.bits &= 0x7fff0000, high.bits = low.bits + 0x10000;
+    _Float128 middle = ((_Float128)low.number + (high.bits == 0x7f800000 ? 0x1p128f128 : high.number)) / 2;
+    bool rounds_up = size > middle || (size == middle && low.bits & 0x10000);
+    union { uint16_t bits; _Float16 number; } result = {(rounds_up ? high.bits : low.bits) >> 16 | (__builtin_signbit(value) ? 0x8000 : 0)};
+    if (value != value) result.bits = 0x7fc0;
+    return result.number;
+}
+_Float16 __truncsfbf2(float value) { return to_bfloat(value); }
+_Float16 __truncdfbf2(double value) { return to_bfloat(value); }
+_Float16 __truncxfbf2(long double value) { return to_bfloat(value); }
+_Float16 __trunctfbf2(_Float128 value) { return to_bfloat(value); }
+
 static void recover(int signal) { siglongjmp(crashed, signal); }
 
 int main(void) {

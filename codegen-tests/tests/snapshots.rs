@@ -20,19 +20,21 @@ fn condensed(assembly: &str) -> String {
     let instructions =
         || assembly.lines().filter_map(|line| line.strip_prefix('\t')).filter(|line| !line.starts_with('.'));
     let is_target =
-        |label: &str| assembly.contains(&format!("{label}-")) || instructions().any(|line| line.ends_with(label));
+        |label: &str| label.contains('_') && (assembly.contains(&format!("{label}-")) || instructions().any(|line| line.ends_with(label)));
     let mut text = String::new();
     for line in assembly.lines().filter(|line| !line.starts_with("\t.")) {
         match line.strip_suffix(':') {
             Some(label) if !label.starts_with(".L") => text += &format!("\n{line}"),
             Some(label) if is_target(label) && !label.ends_with("_end") => text += &format!("\n    {line}"),
-            None if !line.is_empty() => {
+            None if !line.trim().is_empty() => {
                 text += &format!("{} {}", if text.ends_with(':') { "" } else { ";" }, line.trim())
             }
             _ => {}
         }
     }
-    text.trim_start().to_owned() + "\n"
+    // A label's name starts with the number of its function, which changes when another is added.
+    let own_name = |label: &'_ str| label.split_once('_').filter(|parts| parts.0.parse::<u32>().is_ok()).map_or(label.to_owned(), |parts| parts.1.to_owned());
+    text.trim_start().split(".L").map(own_name).collect::<Vec<_>>().join("L") + "\n"
 }
 
 /// Line numbers of rows change with every edit of a table.
