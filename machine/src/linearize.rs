@@ -1,8 +1,8 @@
 //! Turns the laid-out blocks of an allocated function into [`Code`].
 //!
 //! This adds the prologue, the epilogues and the jumps between blocks, gives slots their addresses, and makes real
-//! instructions of copies and floating constants. A jump to a short block that ends in a computed jump or a return
-//! becomes a copy of that block.
+//! instructions of copies and floating constants. A jump to a short block that ends in a computed jump, a branch or a
+//! return becomes a copy of that block.
 
 use crate::frame::FrameLayout;
 use crate::inline_assembly;
@@ -13,8 +13,9 @@ use crate::{
 };
 use smallvec::SmallVec;
 
-/// The most instructions in a block that is copied: one with a computed jump, and one with a return and its epilogue.
+/// The most instructions in a block that is copied: with a computed jump, a branch, or a return and its epilogue.
 const LONGEST_COPIED_DISPATCH: usize = 16;
+const LONGEST_COPIED_BRANCH: usize = 2;
 const LONGEST_COPIED_RETURN: usize = 3;
 
 struct Linearizer<'a> {
@@ -25,7 +26,8 @@ struct Linearizer<'a> {
     layout: &'a Layout,
     code: &'a mut Code,
     call_sites: Vec<CallSite>,
-    /// The block that is emitted after the current one.
+    /// The block that is being emitted, apart from copies, and the one after it.
+    current: Block,
     next: Option<Block>,
     /// Whether the frame is built here, as the unwind steps so far say.
     has_frame: bool,
@@ -52,13 +54,14 @@ pub(crate) fn linearize(
         layout,
         code,
         call_sites: Vec::new(),
+        current: Block::from_u32(0),
         next: None,
         has_frame: false,
         edges: &[],
         error: None,
     };
     for (index, &block) in layout.order.iter().enumerate() {
-        linearizer.next = layout.order.get(index + 1).copied();
+        (linearizer.current, linearizer.next) = (block, layout.order.get(index + 1).copied());
         if layout.wants_alignment(block) && !function.prefers_size {
             linearizer.code.items.push(Item::Align(target.registers().code_align));
         }
@@ -250,6 +253,17 @@ impl Linearizer<'_> {
             false
         } else if traits.contains(Traits::RETURNS) {
             length + usize::from(self.has_frame) * self.frame.frame.epilogue_length() <= LONGEST_COPIED_RETURN
+        } else if traits.contains(Traits::BRANCHES) {
+            // The copy saves a taken jump if its likely way is one that the original takes by a jump too.
+            let edges = data.successors.range();
+            let likely = edges.max_by(|&a, &b| self.layout.edge_frequency(a).total_cmp(&self.layout.edge_frequency(b)));
+            let likely = self.function.edges[likely.expect("a branch has edges")].target;
+            let is_hot = self.layout.frequency(from) >= self.layout.frequency(block).clamp(0.05, 1.0) / 2.0;
+            length <= LONGEST_COPIED_BRANCH
+                && from == self.current
+                && block != from
+                && is_hot
+                && !self.layout.follows(likely, block)
         } else {
             let is_computed =
                 self.function.edges[data.successors.range()].first().is_some_and(|it| it.kind == EdgeKind::Indirect);

@@ -13,7 +13,7 @@ enum Layout {
     Within(ValueType),
     /// As so many pieces of this type, one after another.
     Pieces(ValueType, u32),
-    /// As two integers.
+    /// As two integers, or two vectors.
     Uneven(ValueType, ValueType),
 }
 
@@ -34,6 +34,9 @@ impl Lowering {
             let is_of_bytes = ty.lane_bits().is_multiple_of(8);
             return match action {
                 Action::Halve => Layout::Pieces(ty.half(), 2),
+                Action::Widen(wide) if is_of_bytes && bytes > 16 && !ty.lanes().is_power_of_two() => {
+                    Layout::Uneven(wide.half(), ty.with_lanes(ty.lanes() - wide.lanes() / 2))
+                }
                 _ if is_of_bytes && (action == Action::Scalarize || !bytes.is_power_of_two()) => {
                     Layout::Pieces(ty.lane(), ty.lanes())
                 }
@@ -85,7 +88,12 @@ impl Lowering {
             }
             Layout::Uneven(low, high) => {
                 let parts = [load(self, low, 0), load(self, high, low.bytes())];
-                self.join_bits(ty, &parts)
+                if !ty.is_vector() {
+                    return self.join_bits(ty, &parts);
+                }
+                let halves = parts.map(|part| self.subvector(part, 0, low.lanes()));
+                let whole = self.make(Head::new(Op::Concat, low.with_lanes(2 * low.lanes())), &halves);
+                self.subvector(whole, 0, ty.lanes())
             }
         }
     }
@@ -104,6 +112,9 @@ impl Lowering {
                 (0..count).map(|lane| self.extract_lane(value, lane)).collect()
             }
             Layout::Pieces(..) => self.pieces(value),
+            Layout::Uneven(low, high) if ty.is_vector() => {
+                smallvec![self.subvector(value, 0, low.lanes()), self.subvector(value, low.lanes(), high.lanes())]
+            }
             Layout::Uneven(low, high) => smallvec![self.bits_at(value, 0, low), self.bits_at(value, low.bits(), high)],
         };
         let mut offset = 0;

@@ -1,10 +1,11 @@
 //! Chooses the order in which the blocks of an allocated function are emitted.
 //!
-//! Edges are first led past empty blocks. Then each block is followed by its likeliest successor, provided that no other
+//! Edges are first led past empty and repeated blocks. Then each block is followed by its likeliest successor, provided that no other
 //! way into that successor is still to be placed, or that the other ways are rare. Loops stay together, cold blocks come
 //! last, and a block that would jump back to a loop's header stands before the header instead.
 
 mod shrink_wrap;
+mod thread;
 
 pub(crate) use shrink_wrap::FrameState;
 
@@ -28,6 +29,9 @@ struct Node {
     loop_end: u32,
     /// Where control really goes when it comes here.
     destination: Block,
+    /// The list of the short blocks that go on to this one, and its own place in such a list.
+    first_short: PackedOption<Block>,
+    next_short: PackedOption<Block>,
     /// Whether it is left out, or has its place already.
     is_done: bool,
     /// How many forward edges into it come from blocks without a place, and how often they are taken.
@@ -75,7 +79,7 @@ impl Layout {
         frame_registers: RegSet,
     ) {
         self.rank(function, cfg, split_edges);
-        self.skip_empty_blocks(function, cfg);
+        self.thread_edges(function, rows, cfg);
         self.shrink_wrap(function, rows, cfg, frame_registers);
         self.survey_edges(function, rows);
         self.order.clear();
@@ -112,6 +116,11 @@ impl Layout {
         self.nodes[block].frame
     }
 
+    /// Whether `block` stands right after `other`.
+    pub fn follows(&self, block: Block, other: Block) -> bool {
+        self.nodes[block].place == self.nodes[other].place + 1
+    }
+
     /// Whether `block` runs rarely.
     pub fn is_cold(&self, block: Block) -> bool {
         self.nodes[block].is_cold
@@ -135,6 +144,8 @@ impl Layout {
             rank,
             loop_end: cfg.nodes[anchor].header.expand().map_or(u32::MAX, |header| 6 * cfg.nodes[header].loop_end),
             destination: block,
+            first_short: None.into(),
+            next_short: None.into(),
             is_done: false,
             waiting: (0, 0.0),
             latch: None.into(),
@@ -165,28 +176,6 @@ impl Layout {
         self.ranked.clear();
         self.ranked.extend(self.nodes.iter().map(|(block, node)| (node.rank, block)));
         self.ranked.sort();
-    }
-
-    fn skip_empty_blocks(&mut self, function: &mut Function, cfg: &Cfg) {
-        for &(_, block) in self.ranked[1..].iter().rev() {
-            let data = &function.blocks[block];
-            let is_empty = |inst: &Inst| inst.opcode != Opcode::LANDING_PAD && is_silent(*inst, &function.operands);
-            if let [edge] = function.edges[data.successors.range()]
-                && function.insts[data.insts.range()].iter().all(is_empty)
-                && !cfg.nodes.get(block).is_some_and(|node| node.is_header())
-            {
-                self.nodes[block].destination = self.nodes[edge.target].destination;
-                self.nodes[block].is_done = true;
-            }
-        }
-        for data in function.blocks.values() {
-            for edge in &mut function.edges[data.successors.range()] {
-                edge.target = self.nodes[edge.target].destination;
-            }
-        }
-        for (block, _) in &mut function.labelled_blocks {
-            *block = self.nodes[*block].destination;
-        }
     }
 
     fn survey_edges(&mut self, function: &Function, rows: &[InstInfo]) {

@@ -18,6 +18,8 @@ struct Member {
     list: u32,
     /// For a leader: the head of its list of hints.
     first_hint: u32,
+    /// For a leader: what keeping its bundle in memory costs.
+    weight: f32,
 }
 
 /// A copy that is saved if a bundle gets the register of `goal`, which names a bundle by its leader.
@@ -40,7 +42,12 @@ pub(super) struct Bundles {
 impl Bundles {
     pub fn coalesce(&mut self, function: &Function, liveness: &Liveness) {
         self.members.clear();
-        self.members.extend(function.vregs.keys().map(|leader| Member { leader, list: NONE, first_hint: NONE }));
+        self.members.extend(function.vregs.keys().map(|leader| Member {
+            leader,
+            list: NONE,
+            first_hint: NONE,
+            weight: 0.0,
+        }));
         self.lists_in_use = 0;
         self.copies.clear();
         let is_planned = |value| liveness.value(value).scope == Scope::Planned;
@@ -59,7 +66,9 @@ impl Bundles {
             }
         }
         for &value in &liveness.traced {
-            self.members[value.index()].leader = self.find(value);
+            let leader = self.find(value);
+            self.members[value.index()].leader = leader;
+            self.members[leader.index()].weight += liveness.weight(value);
         }
         self.collect_hints(liveness);
     }
@@ -67,6 +76,10 @@ impl Bundles {
     /// The value that names the bundle of `value`.
     pub fn leader(&self, value: VReg) -> VReg {
         self.members[value.index()].leader
+    }
+
+    pub fn weight(&self, leader: VReg) -> f32 {
+        self.members[leader.index()].weight
     }
 
     /// The segments of a bundle, in order.

@@ -19,6 +19,8 @@ const FOLDED_COST: f32 = 0.7;
 const REPEATED_COST: f32 = 0.4;
 const EDGE_COST: f32 = 0.2;
 const CONSTANT_COST: f32 = 0.5;
+/// What is added to every frequency, for the bytes of a reload that never runs.
+const SIZE_COST: f32 = 0.03;
 /// The steps that tracing may take for each position of the function.
 const STEPS_PER_POSITION: usize = 64;
 
@@ -103,6 +105,8 @@ pub(super) struct Liveness {
     pub widest_fixed_use: u8,
     /// For each position and class: how many local values are live.
     pub local_pressure: Vec<[i32; 2]>,
+    /// For each block: how likely the function is to return from its entry without a call or a loop.
+    pub quick_returns: Vec<f32>,
     /// A set of blocks, as bits.
     marked: Vec<u64>,
 }
@@ -156,6 +160,18 @@ impl Liveness {
         (segment.start <= position).then_some(segment.end)
     }
 
+    /// What the definition and the uses in the segments of `value` cost if it has no register.
+    pub fn weight(&self, value: VReg) -> f32 {
+        let mut weight = self.value(value).def_cost;
+        for segment in self.segments(value) {
+            let mut next = segment.first_use;
+            while let Some(found) = self.uses.get(next as usize).filter(|found| found.position < segment.end) {
+                (weight, next) = (weight + found.cost, found.next);
+            }
+        }
+        weight
+    }
+
     /// Whether anything reads `value`.
     pub fn is_used(&self, value: VReg) -> bool {
         self.value(value).first_use != NO_USE
@@ -172,6 +188,8 @@ impl Liveness {
             reach: 0,
             def_cost: 0.0,
         }));
+        self.quick_returns.clear();
+        self.quick_returns.resize(function.blocks.len(), 0.0);
         self.widest_fixed_use = 0;
         self.uses.clear();
         self.segments.clear();
@@ -187,10 +205,10 @@ impl Liveness {
     fn scan_block(&mut self, function: &Function, context: Context, block: Block) {
         let (data, node) = (&function.blocks[block], &context.cfg.nodes[block]);
         let exit = node.positions.end - 1;
-        let mut cursor = Cursor { position: exit, frequency: node.frequency, barrier: exit };
+        let mut cursor = Cursor { position: exit, frequency: node.frequency + SIZE_COST, barrier: exit };
         for index in data.successors.range() {
             let edge = &function.edges[index];
-            let frequency = context.cfg.edge_frequencies[index];
+            let frequency = context.cfg.edge_frequencies[index] + SIZE_COST;
             let parameters = &function.edge_values[function.blocks[edge.target].parameters.range()];
             for (&argument, &parameter) in function.edge_values[edge.arguments.range()].iter().zip(parameters) {
                 let is_dead = edge.target > block && !self.is_used(parameter);
@@ -204,6 +222,13 @@ impl Liveness {
             cursor.position -= 1;
             self.scan_inst(function, context, *inst, &mut cursor);
         }
+        if cursor.barrier == exit && !node.is_header() {
+            let onward = data.successors.range().map(|edge| {
+                context.cfg.edge_frequencies[edge] * self.quick_returns[function.edges[edge].target.index()]
+            });
+            let returns = function.last_traits(block, context.rows).contains(Traits::RETURNS);
+            self.quick_returns[block.index()] = if returns { 1.0 } else { onward.sum::<f32>() / node.frequency };
+        }
         for &parameter in &function.edge_values[data.parameters.range()] {
             if self.is_used(parameter) {
                 self.add_to_plan(parameter, cursor.position, EDGE_COST * cursor.frequency);
@@ -215,7 +240,7 @@ impl Liveness {
         let row = &context.rows[usize::from(inst.opcode.0)];
         let operands = &function.operands[inst.operands()];
         let after = Cursor { position: cursor.position + 1, ..*cursor };
-        if row.traits.contains(Traits::CALLS) {
+        if row.traits & (Traits::CALLS | Traits::RETURNS) == Traits::CALLS {
             cursor.barrier = cursor.position;
         }
         let (mut written, mut read) = (row.clobbers, RegSet::EMPTY);

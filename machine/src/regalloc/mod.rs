@@ -9,7 +9,7 @@
 //! 1. `liveness` finds where each value is live, and what its uses cost and wish for.
 //! 2. `bundles` joins the values that should share a register, hottest copies first.
 //! 3. `plan` gives a home register to the bundles that outlive a block or a call, heaviest first, wherever that register
-//!    is to be had. Loops that came off badly are planned again on their own.
+//!    is to be had.
 //! 4. `assign` walks the blocks, meets the constraints of each instruction and gives registers to all other values. A
 //!    value that is live and in no register is in its slot, or is a constant.
 //! 5. `edges` finds the moves between the registers at the end of one block and the start of the next.

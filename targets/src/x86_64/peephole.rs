@@ -2,7 +2,9 @@
 
 use super::tables::register::RSP;
 use super::tables::{INSTRUCTIONS, condition, opcode};
-use seldag_machine::{Address, Code, Inst, InstInfo, Item, Opcode, Operand, PReg, Traits};
+use seldag_machine::{Address, Code, Inst, InstInfo, Item, Opcode, Operand, PReg, RegSet, Traits};
+
+const MOST_PASSED_MOVES: usize = 6;
 
 /// Which flags are read before they are next written. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +72,7 @@ impl Peephole<'_> {
             opcode::ADD_MEM_I8 | opcode::ADD_MEM_I16 | opcode::ADD_MEM_I32 | opcode::ADD_MEM_I64 => self.step(),
             opcode::LEA_I32 | opcode::LEA_I64 => self.shorten_address(),
             opcode::TEST_I8 | opcode::TEST_I16 | opcode::TEST_I32 | opcode::TEST_I64 => self.drop_test(),
-            opcode::JCC => self.branch_on_parity(),
+            opcode::JCC => self.sink_comparison().or_else(|| self.branch_on_parity()),
             _ => None,
         }
     }
@@ -164,6 +166,34 @@ impl Peephole<'_> {
             && row(maker).operands[0].size == row(self.inst.opcode).operands[0].size
             && [a, b].iter().all(|it| it.as_register() == Some(operands[0].register()));
         (is_tested && self.needed == Needed::ZeroAndSign).then(|| self.code.items[self.index] = Item::Nothing)
+    }
+
+    /// Puts a comparison next to its branch, where the CPU fuses them, past the moves that the allocator put between.
+    fn sink_comparison(&mut self) -> Option<()> {
+        let mut written = RegSet::EMPTY;
+        for distance in 1..=MOST_PASSED_MOVES + 1 {
+            let (opcode, operands) = self.earlier(distance)?;
+            if row(opcode).traits.contains(Traits::COMPARES) {
+                let mut is_free = distance > 1;
+                operands.iter().copied().for_each(|mut it| {
+                    it.for_each_reg(|reg, _| is_free &= !reg.as_physical().is_some_and(|it| written.contains(it)))
+                });
+                return is_free.then(|| self.code.items[self.index - distance..self.index].rotate_left(1));
+            }
+            let is_move = matches!(
+                opcode,
+                opcode::MOV_I32
+                    | opcode::MOV_I64
+                    | opcode::MOV_IMM_I32
+                    | opcode::MOV_IMM_I64
+                    | opcode::LEA_I32
+                    | opcode::LEA_I64
+                    | opcode::ZERO
+                    | opcode::MOV_V4F32
+            );
+            written.insert(operands.first().filter(|_| is_move)?.register());
+        }
+        None
     }
 
     /// Two branches for one on the flags that `UNORDERED_IS_UNEQUAL` leaves.

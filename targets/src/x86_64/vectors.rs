@@ -104,6 +104,29 @@ pub(super) fn dword_order(shuffle: Node, high: i32) -> i64 {
     pattern(shuffle, 4).filter(fits).map_or(NO_SELECTOR, |mask| selector(&mask))
 }
 
+/// For four lanes of 32 bits, at most two from each operand: the selectors that gather them, and that put them in order.
+pub(super) fn gather_then_order(shuffle: Node) -> Option<[i64; 2]> {
+    let mut lanes = pattern(shuffle, 4)?;
+    let mut gathered = [UNDEFINED_LANE; 4];
+    for source in lanes.iter_mut().filter(|source| **source >= 0) {
+        let first = *source as usize / 4 * 2;
+        let place = (first..first + 2).find(|&place| gathered[place] < 0 || gathered[place] == *source)?;
+        gathered[place] = std::mem::replace(source, place as i32);
+    }
+    Some([selector(&gathered), selector(&lanes)])
+}
+
+/// For four lanes of 32 bits of which just one, in this `half`, comes from the operand `lone`: the selectors that gather
+/// it and its neighbour, and that join those with the other half.
+pub(super) fn pair_then_join(shuffle: Node, lone: i32, half: usize) -> Option<[i64; 2]> {
+    let mut lanes = pattern(shuffle, 4)?;
+    let is_lone = |lane: &usize| lanes[*lane].div_euclid(4) == lone;
+    let lane = (0..4).find(is_lone).filter(|lane| lane / 2 == half && (0..4).filter(is_lone).count() == 1)?;
+    let pair = selector(&[lanes[lane], 0, lanes[lane ^ 1], 0]);
+    (lanes[lane], lanes[lane ^ 1]) = (0, 2);
+    Some([pair, selector(&lanes)])
+}
+
 /// For four lanes of 64 bits that come from each operand in turn, and from their own half.
 pub(super) fn quad_order(shuffle: Node) -> i64 {
     let mask = shuffle.mask();

@@ -83,6 +83,12 @@ impl Assigner<'_> {
         if held.is_clean && (home.is_none() || self.is_constant(held.value)) {
             return None;
         }
+        if home.is_none()
+            && !self.is_constant(held.value)
+            && self.next_use(held.value, self.position + 1) >= self.block_end
+        {
+            return None;
+        }
         self.find_free(held.value, Span { start: self.position, end: held.until }, barred)
     }
 

@@ -5,6 +5,8 @@ use crate::cfg::Predecessor;
 use crate::{EdgeKind, PReg, RegSet, Span, VReg};
 use cranelift_entity::EntityRef;
 
+const MOSTLY: f32 = 0.7;
+
 /// How a value reaches a block along the edges from earlier blocks.
 struct Arrival {
     /// The part of the flow for which having it in a register costs no load.
@@ -35,10 +37,13 @@ impl Assigner<'_> {
         let is_pad = self.function.edges[all[0].edge as usize].kind == EdgeKind::Unwind;
         let barred = if is_pad { self.liveness.clobbered[self.position as usize] } else { RegSet::EMPTY };
         let is_header = cfg.nodes[self.block].is_header();
-        for claim in self.plan.claims(self.block).filter(|it| it.is_at_entry && !barred.contains(it.register)) {
-            let arrival = self.arrival(claim.value, earlier);
-            if is_header || arrival.ready >= 0.5 {
-                self.admit(claim.value, claim.register, &arrival);
+        for register in self.expected.without(barred) {
+            let value = self.claimants[register.index()];
+            let arrival = self.arrival(value, earlier);
+            // A value that comes from memory on some edges is better loaded once, where it is used.
+            let is_wanted = arrival.ready >= if arrival.is_clean || is_header { MOSTLY } else { 0.5 };
+            if is_wanted || (is_header && self.is_used_in_loop(value)) {
+                self.admit(value, register, &arrival);
             }
         }
         if !is_header {
@@ -89,6 +94,12 @@ impl Assigner<'_> {
                 }
             }
         }
+    }
+
+    fn is_used_in_loop(&mut self, value: VReg) -> bool {
+        self.is_constant(value)
+            || self.is_parameter(value)
+            || self.next_use(value, self.position) < self.context.cfg.loop_positions(self.block).end
     }
 
     fn is_parameter(&self, value: VReg) -> bool {

@@ -198,6 +198,7 @@ impl Assigner<'_> {
                     let Some(value) = reg.as_virtual() else { continue };
                     if self.register_of(value).is_none()
                         && !demands.has_memory
+                        && self.free_value(at + 1).filter(|_| at + 1 < inst.operands().end) != Some(value)
                         && let Some(address) = self.fold(value, row, index)
                     {
                         demands.has_memory = true;

@@ -11,10 +11,13 @@ mod inst;
 use super::Context;
 use super::liveness::{Liveness, Scope};
 use super::moves::{Place, Sequencer, copy};
-use super::plan::Plan;
+use super::plan::{Claim, Plan};
 use super::spills::Spills;
-use crate::{Block, Error, Function, Inst, PReg, RegSet, Span, Traits, VReg};
+use crate::{Block, Edge, Error, Function, Inst, PReg, RegSet, Span, Traits, VReg};
 use cranelift_entity::{EntityRef, PrimaryMap};
+
+/// A part of all calls that is worth sparing the prologue.
+const WORTH_NO_FRAME: f32 = 0.1;
 
 /// What a register holds.
 #[derive(Clone, Copy)]
@@ -45,6 +48,8 @@ pub(super) struct AssignedBlock {
     /// The registers at its start, unless it starts as its one predecessor ended.
     pub entry: Option<Span>,
     pub exit: Span,
+    /// Whether it had better touch no callee-saved register, so that a likely path needs no frame.
+    pub is_frugal: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,8 +57,9 @@ struct Whereabouts {
     register: Option<PReg>,
     /// The register that it claims in the current block.
     home: Option<PReg>,
-    /// For a constant: the first of its uses that is not behind us, and the end of its uses in the block of that one.
+    /// The first of its uses that is not known to be behind us.
     next_use: u32,
+    /// For a constant: the end of its uses in the latest block that asked.
     uses_end: u32,
 }
 
@@ -81,6 +87,9 @@ struct Assigner<'a> {
     spills: &'a mut Spills,
     held: [Held; 64],
     occupied: RegSet,
+    /// The registers that are claimed at the entry of the block, and for which values.
+    expected: RegSet,
+    claimants: [VReg; 64],
     /// The registers that cost nothing more to use.
     usable: RegSet,
     block: Block,
@@ -126,6 +135,8 @@ impl Assignment {
             spills,
             held: [Held { value: VReg::new(0), until: 0, register, is_clean: false }; 64],
             occupied: RegSet::EMPTY,
+            expected: RegSet::EMPTY,
+            claimants: [VReg::new(0); 64],
             usable: plan.usable,
             block: Block::new(0),
             frequency: 1.0,
@@ -150,26 +161,84 @@ impl Assigner<'_> {
         (self.position, self.block_end) = (node.positions.start, node.positions.end);
         self.rest = self.function.blocks[block].insts;
         let (first_inst, first_store_point) = (self.out.insts.len(), self.out.store_points.len());
-        for claim in self.plan.claims(block) {
+        for claim in self.plan.starting(block) {
             self.out.values[claim.value.index()].home = Some(claim.register);
+            if claim.is_at_entry {
+                self.expect(claim);
+            }
         }
         let entry = self.enter_block();
+        let is_frugal = self.is_frugal();
         while self.rest.start < self.rest.end {
             let inst = self.function.insts[self.rest.start as usize];
             self.origin = inst.origin;
+            if self.rest.start + 1 == self.rest.end {
+                self.settle_before_fork(inst, is_frugal);
+            }
             self.assign_inst(inst)?;
             self.position += 1;
             self.rest.start += 1;
         }
         let exit = self.take_snapshot();
         self.occupied.for_each(|register| self.release(register));
-        for claim in self.plan.claims(block) {
+        for claim in self.plan.ending(block) {
             self.out.values[claim.value.index()].home = None;
+            self.expected.remove(claim.register);
         }
+        self.plan.starting(block).filter(|claim| claim.goes_on).for_each(|claim| self.expect(claim));
         let insts = Span::new(first_inst, self.out.insts.len());
         let store_points = Span::new(first_store_point, self.out.store_points.len());
-        self.out.blocks.push(AssignedBlock { insts, store_points, entry, exit });
+        self.out.blocks.push(AssignedBlock { insts, store_points, entry, exit, is_frugal });
         Ok(())
+    }
+
+    fn expect(&mut self, claim: &Claim) {
+        self.claimants[claim.register.index()] = claim.value;
+        self.expected.insert(claim.register);
+    }
+
+    fn is_frugal(&self) -> bool {
+        let mut earlier =
+            self.context.cfg.predecessors(self.block).iter().filter_map(|it| self.out.blocks.get(it.block));
+        self.liveness.quick_returns[self.block.index()] * self.frequency >= WORTH_NO_FRAME
+            && (self.occupied & self.function.frame.callee_saved).is_empty()
+            && (self.block.index() == 0 || earlier.any(|it| it.is_frugal))
+    }
+
+    /// Moves home the values that several successors need, which would otherwise each do it.
+    fn settle_before_fork(&mut self, last: Inst, is_frugal: bool) {
+        let edges = self.function.blocks[self.block].successors.range();
+        if edges.len() < 2 {
+            return;
+        }
+        let is_call = self.context.rows[usize::from(last.opcode.0)].traits.contains(Traits::CALLS);
+        let barred = self.liveness.clobbered[self.position as usize]
+            | if is_frugal { self.function.frame.callee_saved } else { RegSet::EMPTY };
+        for register in self.occupied.filter(|_| !is_call) {
+            let value = self.held[register.index()].value;
+            let Some(home) = self.home_of(value).filter(|&home| !(self.occupied | barred).contains(home)) else {
+                continue;
+            };
+            let is_live = |edge: &Edge| {
+                self.liveness.live_until(value, self.context.cfg.nodes[edge.target].positions.start).is_some()
+            };
+            if self.function.edges[edges.clone()].iter().take(4).filter(|edge| is_live(edge)).count() >= 2 {
+                self.out.touched.insert(home);
+                self.relocate(register, home);
+            }
+        }
+    }
+
+    /// The position of the first use of `value`, which is no constant, from `start` on. Later calls start no earlier.
+    fn next_use(&mut self, value: VReg, start: u32) -> u32 {
+        let next = &mut self.out.values[value.index()].next_use;
+        while let Some(found) = self.liveness.uses.get(*next as usize) {
+            if found.position >= start {
+                return found.position;
+            }
+            *next = found.next;
+        }
+        u32::MAX
     }
 
     fn take_snapshot(&mut self) -> Span {

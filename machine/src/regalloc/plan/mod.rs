@@ -1,0 +1,316 @@
+//! Chooses a home register for each bundle, heaviest first.
+//!
+//! A bundle need not get its register everywhere. In a block where the register is taken, or where the local values
+//! leave no room, it goes without; at a call that destroys the register it is stored, and loaded when next needed. The
+//! register on which that costs least wins, unless living in memory costs less. So a value is split around cold calls,
+//! crowded cold blocks and the loops of heavier values, and stays in one register across all the rest.
+
+mod choice;
+
+use super::Context;
+use super::bundles::Bundles;
+use super::liveness::{Liveness, Scope, Segment};
+use crate::{Block, Function, PReg, RegClass, RegSet, Registers, Span, VReg};
+use cranelift_entity::EntityRef;
+
+const NONE: u32 = u32::MAX;
+/// For a longer run of positions, what holds anywhere in its block is taken to hold in it.
+const LONGEST_SCAN: u32 = 128;
+/// The blocks that planning may visit, for each position of the function.
+const VISITS_PER_POSITION: usize = 48;
+
+/// The right of a value to a register in a run of blocks. It may have only a part of the first and of the last.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    pub value: VReg,
+    pub register: PReg,
+    /// Whether it starts at the entry of its first block.
+    pub is_at_entry: bool,
+    /// Whether it goes on beyond its first block.
+    pub goes_on: bool,
+    /// The next that has the same first block, and the next that has the same last one.
+    next: [u32; 2],
+}
+
+#[derive(Clone, Copy)]
+struct BlockPlan {
+    /// The lists of the claims that start here, and of those that end here.
+    claims: [u32; 2],
+    /// The registers that are claimed for all of the block, and for part of it.
+    throughout: RegSet,
+    in_part: RegSet,
+    clobbered: RegSet,
+    /// The registers that cannot be claimed for all of the block any more.
+    taken: RegSet,
+    /// For each class: at least so many more claims leave enough registers for the local values.
+    room: [i32; 2],
+}
+
+/// Why registers will not do in the part of a segment that is in one block.
+#[derive(Clone, Copy)]
+struct Obstacles {
+    /// They cannot be claimed.
+    taken: RegSet,
+    /// They would not last.
+    clobbered: RegSet,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    blocks: Vec<BlockPlan>,
+    claims: Vec<Claim>,
+    /// For each position: the registers that are claimed there, but not for all of the block.
+    claimed: Vec<RegSet>,
+    /// The registers that cost nothing more to use: the caller saves them, or the prologue does already.
+    pub usable: RegSet,
+    /// For each leader: the register that its bundle has.
+    homes: Vec<Option<PReg>>,
+    /// The leaders, each behind a key that sorts the heaviest first.
+    queue: Vec<u64>,
+    /// For each segment of the bundle in hand: the obstacles in its first and in its last block.
+    ends: Vec<[Obstacles; 2]>,
+    /// For each block: the last leader that was weighed there, and the registers that failed it.
+    failures: Vec<(u32, RegSet)>,
+}
+
+/// The planning of one bundle.
+struct Planner<'a> {
+    plan: &'a mut Plan,
+    context: Context<'a>,
+    liveness: &'a Liveness,
+    bundles: &'a Bundles,
+    leader: VReg,
+    segments: &'a [Segment],
+    class: RegClass,
+    /// The registers that a call destroys besides, if the bundle needs their upper parts.
+    truncated: RegSet,
+}
+
+impl Plan {
+    pub fn compute(&mut self, function: &Function, context: Context, liveness: &Liveness, bundles: &Bundles) {
+        self.reset(function, context, liveness);
+        for &leader in &liveness.traced {
+            let segments = bundles.segments(leader, liveness);
+            if bundles.leader(leader) == leader
+                && liveness.value(leader).scope != Scope::Untraced
+                && !segments.is_empty()
+            {
+                self.queue.push(u64::from(!bundles.weight(leader).to_bits()) << 32 | u64::from(leader.as_u32()));
+            }
+        }
+        self.queue.sort_unstable();
+        let mut visits = VISITS_PER_POSITION * context.cfg.block_at.len();
+        for index in 0..self.queue.len() {
+            let leader = VReg::from_u32(self.queue[index] as u32);
+            let (segments, class) = (bundles.segments(leader, liveness), function.vregs[leader].class);
+            let is_wide = |segment: &Segment| function.vregs[segment.value].size > 8;
+            let truncated = if class == RegClass::Vector && segments.iter().any(is_wide) {
+                liveness.upper_clobbered
+            } else {
+                RegSet::EMPTY
+            };
+            let mut planner = Planner { plan: self, context, liveness, bundles, leader, segments, class, truncated };
+            if let Some(failing) = planner.survey(&mut visits)
+                && let Some(register) = planner.choose(failing)
+            {
+                planner.claim(register);
+            }
+        }
+    }
+
+    /// The claims whose first block is `block`.
+    pub fn starting(&self, block: Block) -> impl Iterator<Item = &Claim> {
+        self.list(block, 0)
+    }
+
+    /// The claims whose last block is `block`.
+    pub fn ending(&self, block: Block) -> impl Iterator<Item = &Claim> {
+        self.list(block, 1)
+    }
+
+    /// The registers that are claimed for all of `block`.
+    pub fn claimed_throughout(&self, block: Block) -> RegSet {
+        self.blocks[block.index()].throughout
+    }
+
+    /// The other registers that are claimed at any of `positions`, which are in `block`.
+    #[inline]
+    pub fn claimed_in_part(&self, block: Block, positions: Span) -> RegSet {
+        union_over(&self.claimed, positions, self.blocks[block.index()].in_part)
+    }
+
+    /// The registers in which a value would not last through `positions`, which are in `block`.
+    #[inline]
+    pub fn clobbered(&self, liveness: &Liveness, block: Block, positions: Span) -> RegSet {
+        let instructions = Span { end: positions.end - 1, ..positions };
+        union_over(&liveness.clobbered, instructions, self.blocks[block.index()].clobbered)
+    }
+
+    fn list(&self, block: Block, which: usize) -> impl Iterator<Item = &Claim> {
+        let first = self.claims.get(self.blocks[block.index()].claims[which] as usize);
+        std::iter::successors(first, move |claim| self.claims.get(claim.next[which] as usize))
+    }
+
+    fn reset(&mut self, function: &Function, context: Context, liveness: &Liveness) {
+        self.blocks.clear();
+        self.blocks.extend(context.cfg.nodes.values().map(|node| {
+            let pressures = liveness.local_pressure[node.positions.range()].iter();
+            let peak = pressures.fold([0, 0], |peak, it| [peak[0].max(it[0]), peak[1].max(it[1])]);
+            let room = [0, 1].map(|class| context.register_counts[class] - peak[class]);
+            let full = |class| if room[class as usize] > 0 { RegSet::EMPTY } else { Registers::of_class(class) };
+            BlockPlan {
+                claims: [NONE; 2],
+                throughout: RegSet::EMPTY,
+                in_part: RegSet::EMPTY,
+                clobbered: liveness.clobbered[node.positions.range()].iter().fold(RegSet::EMPTY, |all, &it| all | it),
+                taken: full(RegClass::Integer) | full(RegClass::Vector),
+                room,
+            }
+        }));
+        self.failures.clear();
+        self.failures.resize(self.blocks.len(), (NONE, RegSet::EMPTY));
+        self.queue.clear();
+        self.claims.clear();
+        self.claimed.clear();
+        self.claimed.resize(context.cfg.block_at.len(), RegSet::EMPTY);
+        self.homes.clear();
+        self.homes.resize(function.vregs.len(), None);
+        self.usable = !function.frame.callee_saved | liveness.all_clobbered;
+    }
+}
+
+/// The union of `sets` at `positions`, all of which are within `bound`.
+#[inline]
+fn union_over(sets: &[RegSet], positions: Span, bound: RegSet) -> RegSet {
+    if bound.is_empty() || positions.end - positions.start > LONGEST_SCAN {
+        return bound;
+    }
+    sets[positions.range()].iter().fold(RegSet::EMPTY, |all, &set| all | set)
+}
+
+impl Planner<'_> {
+    /// The numbers of the first and of the last block of a segment.
+    #[inline]
+    fn blocks_of(&self, segment: &Segment) -> (usize, usize) {
+        let block_at = &self.context.cfg.block_at;
+        (block_at[segment.start as usize].index(), block_at[segment.end as usize - 1].index())
+    }
+
+    /// The positions of a segment in the block with this number, and whether they are all that the block has.
+    #[inline]
+    fn part_of(&self, segment: &Segment, block: usize) -> (Span, bool) {
+        let whole = self.context.cfg.nodes[Block::new(block)].positions;
+        let part = Span { start: segment.start.max(whole.start), end: segment.end.min(whole.end) };
+        (part, part == whole)
+    }
+
+    #[inline]
+    fn failing(&self, Obstacles { taken, clobbered }: Obstacles) -> RegSet {
+        let has_call = !(clobbered & Registers::of_class(RegClass::Vector)).is_empty();
+        taken | clobbered | if has_call { self.truncated } else { RegSet::EMPTY }
+    }
+
+    /// Returns the registers that fail the bundle anywhere, unless that takes more `visits` than are left.
+    fn survey(&mut self, visits: &mut usize) -> Option<RegSet> {
+        self.plan.ends.clear();
+        let mut all = Obstacles { taken: RegSet::EMPTY, clobbered: RegSet::EMPTY };
+        let mut add =
+            |taken, clobbered| all = Obstacles { taken: all.taken | taken, clobbered: all.clobbered | clobbered };
+        for segment in self.segments {
+            let (first, last) = self.blocks_of(segment);
+            *visits = visits.checked_sub(last - first)?;
+            let at_start = self.obstacles(segment, first);
+            let ends = [at_start, if first == last { at_start } else { self.obstacles(segment, last) }];
+            ends.iter().for_each(|it| add(it.taken, it.clobbered));
+            self.plan.blocks.get(first + 1..last).into_iter().flatten().for_each(|it| add(it.taken, it.clobbered));
+            self.plan.ends.push(ends);
+        }
+        Some(self.failing(all))
+    }
+
+    #[inline]
+    fn obstacles(&self, segment: &Segment, number: usize) -> Obstacles {
+        let (plan, block) = (&self.plan.blocks[number], Block::new(number));
+        let (part, false) = self.part_of(segment, number) else {
+            return Obstacles { taken: plan.taken, clobbered: plan.clobbered };
+        };
+        let has_room = plan.room[self.class as usize] > 0 || self.room_at(plan, part) > 0;
+        let taken = if has_room { plan.throughout | self.plan.claimed_in_part(block, part) } else { !RegSet::EMPTY };
+        Obstacles { taken, clobbered: self.plan.clobbered(self.liveness, block, part) }
+    }
+
+    /// How many more claims at `positions` leave enough registers for the local values.
+    #[inline(never)]
+    fn room_at(&self, plan: &BlockPlan, positions: Span) -> i32 {
+        let (registers, class) = (Registers::of_class(self.class), self.class as usize);
+        let stride = 1 + (positions.end - positions.start) / LONGEST_SCAN;
+        let demand =
+            |at: usize| self.liveness.local_pressure[at][class] + (self.plan.claimed[at] & registers).size() as i32;
+        let peak = positions.range().step_by(stride as usize).map(demand).max().unwrap_or(0);
+        self.context.register_counts[class] - (plan.throughout & registers).size() as i32 - peak
+    }
+
+    /// Claims `register` wherever it is not taken.
+    fn claim(&mut self, register: PReg) {
+        self.plan.usable.insert(register);
+        self.plan.homes[self.leader.index()] = Some(register);
+        for (index, segment) in self.segments.iter().enumerate() {
+            let ((first, last), [at_start, at_end]) = (self.blocks_of(segment), self.plan.ends[index]);
+            let mut run_start = first;
+            for block in first..last + 1 {
+                let is_inner = first < block && block < last;
+                let taken = if is_inner {
+                    self.plan.blocks[block].taken
+                } else if block == first {
+                    at_start.taken
+                } else {
+                    at_end.taken
+                };
+                if taken.contains(register) {
+                    self.add_claim(segment, register, run_start..block);
+                    run_start = block + 1;
+                } else {
+                    let part = (!is_inner).then(|| self.part_of(segment, block)).filter(|(_, is_whole)| !is_whole);
+                    self.take(block, register, part.map(|it| it.0));
+                }
+            }
+            self.add_claim(segment, register, run_start..last + 1);
+        }
+    }
+
+    /// Marks `register` as claimed in a `part` of a block, or in all of it.
+    #[inline]
+    fn take(&mut self, number: usize, register: PReg, part: Option<Span>) {
+        let (block, class) = (&mut self.plan.blocks[number], self.class as usize);
+        block.taken.insert(register);
+        block.room[class] -= 1;
+        match part {
+            None => block.throughout.insert(register),
+            Some(part) => {
+                block.in_part.insert(register);
+                self.plan.claimed[part.range()].iter_mut().for_each(|claimed| claimed.insert(register));
+            }
+        }
+        // Claims of parts need not overlap, so the count may be too low.
+        if block.room[class] == 0 && !block.in_part.is_empty() {
+            let positions = self.context.cfg.nodes[Block::new(number)].positions;
+            self.plan.blocks[number].room[class] = self.room_at(&self.plan.blocks[number], positions);
+        }
+        let block = &mut self.plan.blocks[number];
+        if block.room[class] <= 0 {
+            block.taken = block.taken | Registers::of_class(self.class);
+        }
+    }
+
+    #[inline]
+    fn add_claim(&mut self, segment: &Segment, register: PReg, blocks: std::ops::Range<usize>) {
+        if blocks.is_empty() {
+            return;
+        }
+        let number = self.plan.claims.len() as u32;
+        let next = [(blocks.start, 0), (blocks.end - 1, 1)]
+            .map(|(block, list)| std::mem::replace(&mut self.plan.blocks[block].claims[list], number));
+        let is_at_entry = segment.start <= self.context.cfg.nodes[Block::new(blocks.start)].positions.start;
+        self.plan.claims.push(Claim { value: segment.value, register, is_at_entry, goes_on: blocks.len() > 1, next });
+    }
+}
