@@ -19,8 +19,10 @@ const STAGES: [(&str, Emit); 8] = [
 fn condensed(assembly: &str) -> String {
     let instructions =
         || assembly.lines().filter_map(|line| line.strip_prefix('\t')).filter(|line| !line.starts_with('.'));
-    let is_target =
-        |label: &str| label.contains('_') && (assembly.contains(&format!("{label}-")) || instructions().any(|line| line.ends_with(label)));
+    let is_target = |label: &str| {
+        label.contains('_')
+            && (assembly.contains(&format!("{label}-")) || instructions().any(|line| line.ends_with(label)))
+    };
     let mut text = String::new();
     for line in assembly.lines().filter(|line| !line.starts_with("\t.")) {
         match line.strip_suffix(':') {
@@ -33,7 +35,12 @@ fn condensed(assembly: &str) -> String {
         }
     }
     // A label's name starts with the number of its function, which changes when another is added.
-    let own_name = |label: &'_ str| label.split_once('_').filter(|parts| parts.0.parse::<u32>().is_ok()).map_or(label.to_owned(), |parts| parts.1.to_owned());
+    let own_name = |label: &'_ str| {
+        label
+            .split_once('_')
+            .filter(|parts| parts.0.parse::<u32>().is_ok())
+            .map_or(label.to_owned(), |parts| parts.1.to_owned())
+    };
     text.trim_start().split(".L").map(own_name).collect::<Vec<_>>().join("L") + "\n"
 }
 

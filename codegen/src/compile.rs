@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use seldag_ir::{BodyReader, Error, GlobalId, Module, Result};
 
 use crate::image::{FunctionCode, Image};
-use crate::pipeline::{Pipeline, Product};
+use crate::pipeline::{Pipeline, Product, Workshop};
 use crate::timing::{Stage, Stopwatch, Timings};
 use crate::{Emit, Machine, Options, assembly, elf, workbench};
 
@@ -34,17 +34,10 @@ pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output>
     }
     let machine = Machine::for_module(module, options.target.as_deref(), options.cpu.as_deref())?;
     let functions: Vec<_> = only.map_or_else(|| module.definitions().collect(), |id| vec![id]);
-    let (products, mut timings) =
-        run_all(module, &functions, options, || Pipeline::new(module, machine, emit, options))?;
+    let Products { dumps, codes, mut timings } =
+        run_all(module, &functions, &Workshop::new(machine, false), emit, options)?;
 
     let mut stopwatch = Stopwatch::start(options.measure_time);
-    let (mut dumps, mut codes): (Vec<String>, Vec<FunctionCode>) = Default::default();
-    for product in products {
-        match product {
-            Product::Dump(text) => dumps.extend((!text.is_empty()).then_some(text)),
-            Product::Code(code) => codes.push(*code),
-        }
-    }
     let bytes = match emit {
         Emit::Object => elf::write(Image::of_module(module, codes)?, machine.format)?,
         Emit::Assembly if only.is_some() => assembly::write(&Image::of_code(module, codes)?, machine.format)?.into(),
@@ -58,13 +51,22 @@ pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output>
     Ok(Output { bytes, timings })
 }
 
-/// Runs each function through some thread's pipeline, and returns the products in the order of `functions`.
-fn run_all<'a>(
+/// What became of some functions, in their order.
+#[derive(Default)]
+pub(crate) struct Products {
+    dumps: Vec<String>,
+    pub codes: Vec<FunctionCode>,
+    timings: Timings,
+}
+
+/// Runs each function through some thread's pipeline.
+pub(crate) fn run_all(
     module: &Module,
     functions: &[GlobalId],
+    workshop: &Workshop,
+    emit: Emit,
     options: &Options,
-    new_pipeline: impl Fn() -> Pipeline<'a> + Sync,
-) -> Result<(Vec<Product>, Timings)> {
+) -> Result<Products> {
     let threads = options.threads.get().min(functions.len());
     let mut queue: Vec<usize> = (0..functions.len()).collect();
     if threads > 1 {
@@ -73,7 +75,7 @@ fn run_all<'a>(
     }
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let work = || {
-        let (mut pipeline, mut results) = (new_pipeline(), Vec::new());
+        let (mut pipeline, mut results) = (Pipeline::new(module, workshop, emit, options), Vec::new());
         while let Some(&index) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
             if index < first_failure.load(Ordering::Relaxed) {
                 let result = pipeline.run(functions[index]);
@@ -83,7 +85,7 @@ fn run_all<'a>(
                 results.push((index, result));
             }
         }
-        (results, pipeline.stopwatch.timings)
+        (results, pipeline.finish())
     };
     let shares = if threads > 1 {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
@@ -91,11 +93,17 @@ fn run_all<'a>(
     } else {
         vec![work()]
     };
-    let (mut results, mut timings) = (Vec::with_capacity(functions.len()), Timings::default());
-    for (share, share_timings) in shares {
+    let (mut results, mut products) = (Vec::with_capacity(functions.len()), Products::default());
+    for (share, timings) in shares {
         results.extend(share);
-        timings.merge(&share_timings);
+        products.timings.merge(&timings);
     }
     results.sort_unstable_by_key(|&(index, _)| index);
-    Ok((results.into_iter().map(|(_, result)| result).collect::<Result<_>>()?, timings))
+    for (_, result) in results {
+        match result? {
+            Product::Dump(text) => products.dumps.extend((!text.is_empty()).then_some(text)),
+            Product::Code(code) => products.codes.push(*code),
+        }
+    }
+    Ok(products)
 }

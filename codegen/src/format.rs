@@ -46,7 +46,7 @@ const X86_64_FORMAT: Format = Format {
 };
 
 /// Newer than the list in `object`.
-const R_AARCH64_PLT32: u32 = 314;
+pub const R_AARCH64_PLT32: u32 = 314;
 
 const AARCH64_FORMAT: Format = Format {
     machine: EM_AARCH64,

@@ -17,6 +17,8 @@ mod compile;
 mod elf;
 mod format;
 mod image;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod jit;
 mod machine;
 mod options;
 mod pipeline;

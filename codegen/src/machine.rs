@@ -30,8 +30,31 @@ fn parse_triple(text: &str) -> Result<Triple> {
     triple.map_err(|_| Error::new(format!("`{text}` is not a known architecture or triple; {ARCHITECTURES}")))
 }
 
+/// Whether the CPU that runs this has a feature, named as in `target-features`.
+fn host_has(feature: &str) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    use std::arch::is_x86_feature_detected as has;
+    #[cfg(target_arch = "x86_64")]
+    #[rustfmt::skip]
+    let known = [
+        ("sse3", has!("sse3")), ("ssse3", has!("ssse3")), ("sse4.1", has!("sse4.1")), ("sse4.2", has!("sse4.2")),
+        ("avx", has!("avx")), ("avx2", has!("avx2")), ("fma", has!("fma")), ("f16c", has!("f16c")),
+        ("crc32", has!("sse4.2")), ("popcnt", has!("popcnt")), ("lzcnt", has!("lzcnt")), ("bmi", has!("bmi1")),
+        ("bmi2", has!("bmi2")), ("movbe", has!("movbe")), ("cx16", has!("cmpxchg16b")), ("aes", has!("aes")),
+        ("pclmul", has!("pclmulqdq")),
+    ];
+    #[cfg(target_arch = "aarch64")]
+    use std::arch::is_aarch64_feature_detected as has;
+    #[cfg(target_arch = "aarch64")]
+    let known = [("crc", has!("crc")), ("aes", has!("aes")), ("lse", has!("lse")), ("rcpc", has!("rcpc"))];
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let known = [];
+    known.contains(&(feature, true))
+}
+
 impl Machine {
-    /// Finds a target by its architecture or triple, and one of its CPUs. The default CPU is the oldest.
+    /// Finds a target by its architecture or triple, and one of its CPUs. The default CPU is the oldest, and `native` is the one
+    /// that runs this.
     pub fn new(target: &str, cpu: Option<&str>) -> Result<Self> {
         let triple = parse_triple(target)?;
         let architecture = triple.architecture;
@@ -48,7 +71,14 @@ impl Machine {
             return Err(Error::new(format!("{problem} not supported; make the IR for `{architecture}-linux-gnu`")));
         }
         let unknown = |cpu| Error::new(format!("`{cpu}` is not a known CPU for `{architecture}`"));
-        let features = cpu.map_or(Ok(tables.tables().cpus[0].1), |cpu| tables.cpu(cpu).ok_or_else(|| unknown(cpu)))?;
+        let features = match cpu {
+            None => tables.tables().cpus[0].1,
+            Some("native") if architecture == Triple::host().architecture => {
+                let present = tables.tables().features.iter().filter(|(name, _)| host_has(name));
+                Features(present.fold(tables.tables().cpus[0].1.0, |all, (_, implied)| all | implied.0))
+            }
+            Some(cpu) => tables.cpu(cpu).ok_or_else(|| unknown(cpu))?,
+        };
         Ok(Self { architecture, target: tables, format, features })
     }
 
@@ -56,13 +86,17 @@ impl Machine {
     pub(crate) fn for_module(module: &Module, target: Option<&str>, cpu: Option<&str>) -> Result<Self> {
         let (host, own) = (Triple::host().architecture.to_string(), module.triple().filter(|it| !it.is_empty()));
         let machine = Self::new(target.or(own).unwrap_or(&host), cpu)?;
-        // A front end has already applied its target's rules for passing structs and variadic arguments.
-        match own {
-            Some(own) if Self::new(own, None)?.architecture != machine.architecture => Err(Error::new(format!(
+        machine.check_module(module).map(|()| machine)
+    }
+
+    /// A front end has already applied its target's rules for passing structs and variadic arguments.
+    pub(crate) fn check_module(&self, module: &Module) -> Result<()> {
+        match module.triple().filter(|it| !it.is_empty()) {
+            Some(own) if Self::new(own, None)?.architecture != self.architecture => Err(Error::new(format!(
                 "the module was made for `{own}`, not for `{}`; make it anew, or remove its `target` lines",
-                machine.architecture
+                self.architecture
             ))),
-            _ => Ok(machine),
+            _ => Ok(()),
         }
     }
 }

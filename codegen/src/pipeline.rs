@@ -1,13 +1,14 @@
 //! The stages that one function goes through.
 
 use std::fmt::Display;
+use std::sync::{Mutex, PoisonError};
 
 use seldag_ir::{self as ir, BodyReader, Error, GlobalId, Local, Module, Result};
 use seldag_isel::{self as isel, Selector, Tracing};
 use seldag_machine::{self as machine, Backend};
 
 use crate::image::{FunctionCode, LineReader};
-use crate::timing::{Stage, Stopwatch};
+use crate::timing::{Stage, Stopwatch, Timings};
 use crate::workbench::{self, explain, with_dump};
 use crate::{Emit, Machine, Options};
 
@@ -18,35 +19,68 @@ pub enum Product {
     Code(Box<FunctionCode>),
 }
 
-/// One thread's buffers, which serve all the functions that it compiles.
-pub struct Pipeline<'a> {
+/// The buffers of the stages, which serve any number of functions and modules.
+struct Buffers {
+    selector: Selector,
+    backend: Backend,
+}
+
+/// A machine, with the buffers that no thread is using.
+pub struct Workshop {
     machine: Machine,
+    /// Whether the code is for the JIT.
+    is_unlinked: bool,
+    idle: Mutex<Vec<Buffers>>,
+}
+
+impl Workshop {
+    pub fn new(machine: Machine, is_unlinked: bool) -> Self {
+        Self { machine, is_unlinked, idle: Mutex::default() }
+    }
+
+    fn take(&self) -> Buffers {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        idle.unwrap_or_else(|| {
+            let selector = Selector::new(self.machine.target, self.machine.features);
+            let selector = if self.is_unlinked { selector.unlinked() } else { selector };
+            Buffers { selector, backend: Backend::default() }
+        })
+    }
+}
+
+/// One thread's work on one module.
+pub struct Pipeline<'a> {
+    workshop: &'a Workshop,
     emit: Emit,
     options: &'a Options,
     reader: BodyReader<'a>,
-    selector: Selector,
-    backend: Backend,
+    buffers: Buffers,
     lines: LineReader,
-    pub stopwatch: Stopwatch,
+    stopwatch: Stopwatch,
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(module: &'a Module, machine: Machine, emit: Emit, options: &'a Options) -> Self {
+    pub fn new(module: &'a Module, workshop: &'a Workshop, emit: Emit, options: &'a Options) -> Self {
         Self {
-            machine,
+            workshop,
             emit,
             options,
             reader: BodyReader::new(module),
-            selector: Selector::new(machine.target, machine.features),
-            backend: Backend::default(),
+            buffers: workshop.take(),
             lines: LineReader::default(),
             stopwatch: Stopwatch::start(options.measure_time),
         }
     }
 
+    /// Gives the buffers back.
+    pub fn finish(self) -> Timings {
+        self.workshop.idle.lock().unwrap_or_else(PoisonError::into_inner).push(self.buffers);
+        self.stopwatch.timings
+    }
+
     /// Takes a function as far as was asked.
     pub fn run(&mut self, id: GlobalId) -> Result<Product> {
-        let (target, emit) = (self.machine.target, self.emit);
+        let (target, emit) = (self.workshop.machine.target, self.emit);
 
         let body = self.reader.read(id)?;
         self.stopwatch.timings.instructions += body.local_count() - body.arguments().len();
@@ -57,10 +91,11 @@ impl<'a> Pipeline<'a> {
 
         #[cfg(feature = "html")]
         if emit == Emit::Html {
-            return workbench::page::section(body, target, &mut self.selector, &mut self.backend).map(Product::Dump);
+            return workbench::page::section(body, target, &mut self.buffers.selector, &mut self.buffers.backend)
+                .map(Product::Dump);
         }
 
-        let (function, trace) = self.selector.select(body, tracing(emit))?;
+        let (function, trace) = self.buffers.selector.select(body, tracing(emit))?;
         self.stopwatch.lap(Stage::Select);
         match emit {
             Emit::Dag | Emit::Combined | Emit::Legal => return Ok(titled(body, workbench::dags(&trace))),
@@ -77,13 +112,13 @@ impl<'a> Pipeline<'a> {
             keep_origins: LineReader::is_wanted(&body),
             check: self.options.check_allocation,
         };
-        self.backend.allocate(function, target, options).map_err(|error| locate(&body, &error))?;
+        self.buffers.backend.allocate(function, target, options).map_err(|error| locate(&body, &error))?;
         self.stopwatch.lap(Stage::Allocate);
         if emit == Emit::Regalloc {
             return Ok(with_dump(body, function, target, |dump| titled(body, dump)));
         }
 
-        let code = self.backend.emit(function, target, options).map_err(|error| locate(&body, &error))?;
+        let code = self.buffers.backend.emit(function, target, options).map_err(|error| locate(&body, &error))?;
         let code = FunctionCode::new(&body, code, &mut self.lines)?;
         self.stopwatch.lap(Stage::Emit);
         Ok(Product::Code(Box::new(code)))

@@ -110,6 +110,8 @@ impl Type {
     pub const I32: Self = Self::int(32);
     /// `i64`
     pub const I64: Self = Self::int(64);
+    /// `i128`
+    pub const I128: Self = Self::int(128);
     /// `float`
     pub const F32: Self = Self::float(FloatFormat::Single);
     /// `double`

@@ -40,6 +40,13 @@ impl Selector {
         Self { base_features: features, features: cache, lowering: lowering::Lowering::new(target), selection, survey }
     }
 
+    /// The same for code that is loaded into a running process with no linker. Whatever the IR says, only what its module
+    /// defines is near, and no thread-local variable has a fixed place.
+    pub fn unlinked(mut self) -> Self {
+        self.lowering.is_unlinked = true;
+        self
+    }
+
     /// The machine IR of `function`, which lasts until the next call, and the trace that `tracing` asks for.
     pub fn select(&mut self, function: ir::Function, tracing: Tracing) -> ir::Result<(&mut Function, Trace)> {
         let Self { lowering, selection, survey, .. } = self;

@@ -18,6 +18,8 @@ pub(crate) struct Lowering {
     pub features: Features,
     /// Whether the function asks for wider vector registers than the target's tables know.
     pub has_wider_vectors: bool,
+    /// Whether no linker will see the code.
+    pub is_unlinked: bool,
     pub legal: LegalTypes,
     pub function: Function,
     pub dag: Dag,
@@ -66,6 +68,7 @@ impl Lowering {
             instructions,
             features,
             has_wider_vectors,
+            is_unlinked: false,
             legal,
             function,
             dag,

@@ -247,32 +247,31 @@ impl<'a> File<'a> {
         }
         for (id, section) in &self.image.sections {
             let (slot, contents) = (&self.slots[id], &self.layout.sections[id]);
-            let header = SectionHeader {
+            writer.write_section_header(&SectionHeader {
                 name: Some(slot.name),
                 sh_type: section.kind,
                 sh_flags: section.flags.into(),
-                sh_addr: 0,
+                sh_addr: contents.address,
                 sh_offset: slot.offset as u64,
                 sh_size: contents.size,
                 sh_link: 0,
                 sh_info: 0,
                 sh_addralign: contents.align,
                 sh_entsize: section.entry_size,
-            };
-            writer.write_section_header(&header);
+            });
             if let Some((name, offset)) = slot.relocations {
                 let entry_size = size_of::<Rela64<Endianness>>() as u64;
                 writer.write_section_header(&SectionHeader {
                     name: Some(name),
                     sh_type: SHT_RELA,
                     sh_flags: (SHF_INFO_LINK | section.flags & SHF_GROUP).into(),
+                    sh_addr: 0,
                     sh_offset: offset as u64,
                     sh_size: contents.relocations.len() as u64 * entry_size,
                     sh_link: symbols.0,
                     sh_info: slot.index.0,
                     sh_addralign: 8,
                     sh_entsize: entry_size,
-                    ..header
                 });
             }
         }

@@ -44,6 +44,8 @@ pub struct Relocation {
 /// A finished section.
 #[derive(Debug, Default)]
 pub struct Contents {
+    /// Where it has been loaded, or 0.
+    pub address: u64,
     pub size: u64,
     pub align: u64,
     /// Empty in a section of zeros.

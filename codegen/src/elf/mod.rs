@@ -4,22 +4,27 @@
 //! a relocation, and the parts of the file are written in order.
 
 mod dwarf;
-mod file;
-mod layout;
+pub mod file;
+pub mod layout;
 
 use seldag_ir::{Error, Result};
 
 use crate::format::Format;
 use crate::image::{Content, Image, Piece, SectionClass};
 
+/// Adds what an assembler would: the unwind table and, if wanted, the line table.
+pub fn add_tables(image: &mut Image<'_>, format: &Format, with_lines: bool) -> Result<()> {
+    if !image.module.asm().trim().is_empty() {
+        return Err(Error::new("`module asm` is not supported in machine code; emit assembly text and assemble it"));
+    }
+    dwarf::add_unwind_table(image, format)
+        .and_then(|()| if with_lines { dwarf::add_line_table(image) } else { Ok(()) })
+        .map_err(|error| Error::new(format!("cannot write the unwind and line tables: {error}")))
+}
+
 /// The bytes of the object file.
 pub fn write(mut image: Image<'_>, format: &Format) -> Result<Vec<u8>> {
-    if !image.module.asm().trim().is_empty() {
-        return Err(Error::new("`module asm` is not supported in an object file; emit assembly text and assemble it"));
-    }
-    dwarf::add_unwind_table(&mut image, format)
-        .and_then(|()| dwarf::add_line_table(&mut image))
-        .map_err(|error| Error::new(format!("cannot write the unwind and line tables: {error}")))?;
+    add_tables(&mut image, format, true)?;
     // Without this section the linker makes the stack executable.
     let marker = Piece { symbol: image.label(), align: 1, content: Content::Zeros(0) };
     image.add_section(SectionClass::Unloaded(".note.GNU-stack"), marker);

@@ -82,6 +82,8 @@ pub struct Symbol<'a> {
     pub is_used: bool,
     /// Whether code refers to its [`Point::Start`].
     pub is_pinned: bool,
+    /// Whether the compiler itself calls for it.
+    pub is_runtime: bool,
 }
 
 /// An address.

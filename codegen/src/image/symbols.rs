@@ -16,7 +16,17 @@ impl<'a> Symbol<'a> {
     /// A symbol that nothing defines yet.
     pub(super) fn new(name: impl Into<Cow<'a, str>>, binding: Binding, kind: SymbolKind) -> Self {
         let (visibility, definition) = (Visibility::Default, Definition::External);
-        Self { name: name.into(), binding, visibility, kind, definition, size: 0, is_used: false, is_pinned: false }
+        Self {
+            name: name.into(),
+            binding,
+            visibility,
+            kind,
+            definition,
+            size: 0,
+            is_used: false,
+            is_pinned: false,
+            is_runtime: false,
+        }
     }
 
     fn of_global(global: &'a Global, is_code: bool) -> Self {
@@ -106,11 +116,16 @@ impl Builder<'_> {
     }
 
     pub(super) fn use_runtime(&mut self, name: &'static str) -> SymbolId {
-        if let Some(global) = self.find_linked(name) {
-            return self.use_global(global);
-        }
-        let symbol = Symbol { is_used: true, ..Symbol::new(name, Binding::Global, SymbolKind::Unknown) };
-        *self.runtime.entry(name).or_insert_with(|| self.image.symbols.push(symbol))
+        let id = match self.find_linked(name) {
+            Some(global) => self.use_global(global),
+            None => {
+                let symbol = Symbol::new(name, Binding::Global, SymbolKind::Unknown);
+                *self.runtime.entry(name).or_insert_with(|| self.image.symbols.push(symbol))
+            }
+        };
+        let symbol = &mut self.image.symbols[id];
+        (symbol.is_used, symbol.is_runtime) = (true, true);
+        id
     }
 
     pub(super) fn block_address(&self, address: BlockAddressId) -> SymbolId {

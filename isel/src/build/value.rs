@@ -227,11 +227,15 @@ impl<'a> Builder<'a> {
     fn global_address(&mut self, id: GlobalId) -> SdValue {
         let (module, global) = (self.ir.module, &self.ir.module[id]);
         // An undefined weak symbol is at address zero, which may be out of reach.
-        let is_near =
-            global.dso_local && global.linkage != Linkage::ExternWeak && !matches!(global.kind, GlobalKind::IFunc(_));
+        let is_here = match self.is_unlinked {
+            true => global.is_emitted(),
+            false => global.dso_local && global.linkage != Linkage::ExternWeak,
+        };
+        let is_near = is_here && !matches!(global.kind, GlobalKind::IFunc(_));
         let reach = match global.tls_model {
             None if is_near => Reach::Local,
             None => Reach::Table,
+            Some(_) if self.is_unlinked => Reach::Dynamic,
             Some(TlsModel::LocalExec) => Reach::LocalExec,
             Some(model) => match module.flag("PIE Level").is_some_and(|level| level != 0) {
                 true if is_near => Reach::LocalExec,

@@ -2,7 +2,9 @@
 
 mod colour;
 mod files;
+mod run;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -53,6 +55,14 @@ struct Arguments {
     /// How many functions to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+
+    /// Run the module's `main` in the JIT, and exit with its status
+    #[arg(long, conflicts_with_all = ["target", "emit", "output", "function", "time", "explain"])]
+    run: bool,
+
+    /// The arguments of `main`
+    #[arg(last = true, requires = "run", value_name = "ARGS")]
+    program_arguments: Vec<OsString>,
 }
 
 fn known_target(name: &str) -> Result<String, String> {
@@ -76,7 +86,7 @@ impl Arguments {
     }
 }
 
-fn run(arguments: Arguments) -> Result<()> {
+fn execute(arguments: Arguments) -> Result<()> {
     let start = Instant::now();
     let module = Module::parse(files::read(&arguments.file)?)?;
     let reading = start.elapsed();
@@ -88,6 +98,10 @@ fn run(arguments: Arguments) -> Result<()> {
         measure_time: arguments.time,
         ..Options::default()
     };
+    if arguments.run {
+        let name = std::iter::once(arguments.file.into_os_string());
+        std::process::exit(run::main(&module, options, name.chain(arguments.program_arguments).collect())?);
+    }
     let emit = if arguments.explain { Emit::Explanation } else { arguments.emit };
     let mut output = seldag::compile(&module, emit, &options)?;
     let wants_colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
@@ -115,5 +129,5 @@ fn main() -> ExitCode {
     if let Some(conflict) = arguments.conflict() {
         Arguments::command().error(ErrorKind::ArgumentConflict, conflict).exit();
     }
-    run(arguments).map_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    execute(arguments).map_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
