@@ -82,7 +82,7 @@ impl<'a> Pipeline<'a> {
     pub fn run(&mut self, id: GlobalId) -> Result<Product> {
         let (target, emit) = (self.workshop.machine.target, self.emit);
 
-        let body = self.reader.read(id)?;
+        let body = self.reader.read_promoted(id)?;
         self.stopwatch.timings.instructions += body.local_count() - body.arguments().len();
         self.stopwatch.lap(Stage::ReadBodies);
         if !body.module[id].is_emitted() {

@@ -100,6 +100,12 @@ pub struct Attributes {
     pub(crate) others: Vec<Box<str>>,
 }
 
+impl From<AttributeFlags> for Attributes {
+    fn from(flags: AttributeFlags) -> Self {
+        Self { flags, ..Self::default() }
+    }
+}
+
 impl Attributes {
     /// Whether any of `flags` is present.
     #[inline]
@@ -121,6 +127,15 @@ impl Attributes {
     pub fn string(&self, key: &str) -> Option<&str> {
         let index = self.strings.binary_search_by(|(other, _)| (**other).cmp(key)).ok()?;
         Some(&self.strings[index].1)
+    }
+
+    /// The same with a string attribute set.
+    pub fn with_string(mut self, key: &str, value: &str) -> Self {
+        match self.strings.binary_search_by(|(other, _)| (**other).cmp(key)) {
+            Ok(index) => self.strings[index].1 = value.into(),
+            Err(index) => self.strings.insert(index, (key.into(), value.into())),
+        }
+        self
     }
 
     /// The keys and values of all string attributes.

@@ -157,6 +157,8 @@ pub struct Body {
     pub(crate) argument_count: u32,
     pub(crate) locals: Vec<LocalData>,
     pub(crate) origins: Vec<Origin>,
+    /// In a body that has no text: the call that built each local.
+    pub(crate) callers: Vec<&'static std::panic::Location<'static>>,
     pub(crate) blocks: Vec<BlockData>,
     /// Also the values of debug records.
     pub(crate) operands: Vec<Value>,

@@ -89,6 +89,11 @@ impl Cfg {
         self.subtrees[block.index()].first.wrapping_sub(subtree.first) < subtree.size
     }
 
+    /// A block's number in a preorder of the dominator tree. Unreachable blocks come last.
+    pub(crate) fn dominator_preorder(&self, block: Block) -> u32 {
+        if self.is_reachable(block) { self.subtrees[block.index()].first } else { NONE }
+    }
+
     fn find_predecessors(&mut self, body: &Body) {
         let starts = &mut self.predecessor_starts;
         starts.clear();

@@ -306,6 +306,10 @@ impl Constants {
         Value::pooled(entry.or_insert_with(|| (self.storage.push(ty, constant), half)).get().0 as usize)
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.storage.entries.len()
+    }
+
     pub(crate) fn clear(&mut self) {
         // Clearing costs a table's capacity, which one large body must not make every later one pay.
         if self.unique.capacity() > 64 * (self.unique.len() + 16) {

@@ -2,10 +2,12 @@
 //!
 //! A [`Module`] holds everything but function bodies, and is read-only while it is compiled. Each thread gets the
 //! bodies that it needs from its own [`BodyReader`], which parses and verifies one at a time into a reused [`Body`].
-//! Whatever either hands out has passed the verifier.
+//! A [`ModuleBuilder`] makes a module without text. Whatever any of them hands out has passed the verifier.
 
+mod arrange;
 mod attributes;
 mod body;
+mod build;
 mod cfg;
 mod constants;
 mod evaluate;
@@ -18,6 +20,7 @@ mod metadata;
 mod module;
 mod parse;
 mod print;
+mod promote;
 mod reader;
 mod source;
 mod types;
@@ -26,6 +29,7 @@ mod verify;
 
 pub use attributes::{AttributeFlags, AttributeSet, Attributes};
 pub use body::{Block, Body, Bundle, Call, DebugRecord, DebugRecordKind, TailKind};
+pub use build::{Access, AttributePlace, CallOptions, ConstantBuilder, FunctionBuilder, ModuleBuilder, Mutable};
 pub use cfg::Cfg;
 pub use constants::{AsmFlags, Constant, Constants, InlineAsm};
 pub use evaluate::{Fixup, Symbol};

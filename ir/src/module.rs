@@ -8,11 +8,13 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{AttributeSet, AttributeTable, Attributes};
+use crate::body::Body;
+use crate::cfg::Cfg;
 use crate::constants::Constants;
 use crate::global::{BlockAddress, BlockAddressId, Comdat, ComdatId, Global, GlobalId};
 use crate::metadata::MetadataIndex;
 use crate::parse::Identifier;
-use crate::source::{Error, Source};
+use crate::source::{Error, Position, Source};
 use crate::types::{Type, Types};
 
 /// A verified module. Index it with a [`GlobalId`], an [`AttributeSet`], a [`ComdatId`] or a [`BlockAddressId`].
@@ -37,6 +39,8 @@ pub struct Module {
     pub(crate) global_names: HashTable<GlobalId>,
     pub(crate) type_names: FxHashMap<Box<[u8]>, Type>,
     pub(crate) named_structs: Vec<Type>,
+    /// The bodies that a builder made.
+    pub(crate) built: FxHashMap<GlobalId, (Body, Cfg)>,
     pub(crate) attribute_groups: FxHashMap<u32, Attributes>,
 }
 
@@ -123,7 +127,10 @@ impl Module {
     /// An error that points at a global.
     #[cold]
     pub fn error(&self, global: GlobalId, message: impl Into<String>) -> Error {
-        self.source.error(self[global].position, message)
+        match self[global].position {
+            Position::NONE => Error::new(format!("{}, in `@{}`", message.into(), self[global].name)),
+            position => self.source.error(position, message),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use crate::parse::{BodyScope, Parser};
 use crate::verify::Verifier;
-use crate::{Body, Cfg, Error, FunctionHeader, GlobalId, Local, Module, Result, Signature};
+use crate::{AttributeFlags, Body, Cfg, Error, FunctionHeader, GlobalId, Local, Module, Result, Signature};
 
 /// Reads the bodies of one module, in any order. Each thread needs its own.
 pub struct BodyReader<'a> {
@@ -24,17 +24,31 @@ impl<'a> BodyReader<'a> {
 
     /// Parses and verifies the body of one of [`Module::definitions`]. The reader stays usable after an error.
     pub fn read(&mut self, id: GlobalId) -> Result<Function<'_>> {
+        self.read_body(id, false)
+    }
+
+    /// The same, with its plain `alloca`s turned into SSA values unless the function is `optnone`.
+    pub fn read_promoted(&mut self, id: GlobalId) -> Result<Function<'_>> {
+        self.read_body(id, true)
+    }
+
+    fn read_body(&mut self, id: GlobalId, promotes: bool) -> Result<Function<'_>> {
         let (module, global) = (self.module, &self.module[id]);
         let parts = global.as_function().zip(module.types().signature(global.value_type));
         let Some((header @ FunctionHeader { definition: Some(definition), .. }, signature)) = parts else {
             return Err(module.error(id, format!("`@{}` is not a function with a body", global.name)));
         };
+        if let Some((body, cfg)) = module.built.get(&id) {
+            return Ok(Function { module, id, header, signature, body, cfg });
+        }
         self.parser.body(definition, signature)?;
-        let body = &self.parser.scope.body;
-        self.cfg.compute(body);
-        let function = Function { module, id, header, signature, body, cfg: &self.cfg };
-        self.verifier.function(function)?;
-        Ok(function)
+        let (body, cfg) = (&mut self.parser.scope.body, &mut self.cfg);
+        cfg.compute(body);
+        self.verifier.function(Function { module, id, header, signature, body, cfg })?;
+        if promotes && !module[header.attributes].has(AttributeFlags::OPT_NONE) {
+            crate::promote::promote(module, body, cfg);
+        }
+        Ok(Function { module, id, header, signature, body, cfg })
     }
 }
 
@@ -68,6 +82,11 @@ impl Function<'_> {
     /// An error that points at an instruction.
     #[cold]
     pub fn error(&self, local: Local, message: impl Into<String>) -> Error {
-        self.module.source.error(self.position(local), message)
+        match self.callers.get(local.as_u32() as usize) {
+            Some(place) => {
+                Error::new(format!("{}, in the `{}` at {place}", message.into(), self.instruction(local).opcode))
+            }
+            None => self.module.source.error(self.position(local), message),
+        }
     }
 }

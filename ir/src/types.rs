@@ -302,6 +302,16 @@ impl Types {
             .or_insert_with_key(|shape| self.push(class, Entry { shape: shape.clone().into(), ..Entry::default() }))
     }
 
+    /// Whether values can have the type, which may be one of another module.
+    pub(crate) fn is_value_type(&self, ty: Type) -> bool {
+        match self.entries.get((ty.0 & INDEX_MASK) as usize).and_then(|entry| entry.shape.get()) {
+            _ if !ty.is_aggregate() => ty.is_scalar_or_vector() && self.bits(ty) > 0,
+            Some(Shape::Array(..)) => ty.class() == ARRAY && self.is_sized(ty),
+            Some(Shape::Struct(_)) => ty.class() == STRUCT && self.is_sized(ty),
+            _ => false,
+        }
+    }
+
     /// A new named struct, opaque until its shape is set.
     pub(crate) fn named_struct(&self, name: Box<str>) -> Type {
         self.push(STRUCT, Entry { name: Some(name), ..Entry::default() })

@@ -1,0 +1,155 @@
+//! The builder, and the promotion of variables to SSA values.
+
+use seldag_ir::{
+    Access, AtomicOperation, BodyReader, CallOptions, Flags, FunctionBuilder, IntPredicate, Module, ModuleBuilder,
+    Opcode, Ordering, Result, Source, Type,
+};
+
+/// The text of a module with `i32 @f(i32, ptr)`, which is checked to read back.
+fn built(fill: impl FnOnce(&mut FunctionBuilder<'_>)) -> Result<String> {
+    let mut module = ModuleBuilder::new();
+    let function = module.declare_function("f", Type::I32, &[Type::I32, Type::PTR]);
+    module.set_personality(function, function);
+    let mut body = module.define(function);
+    fill(&mut body);
+    body.finish()?;
+    let text = module.finish()?.print()?;
+    assert_eq!(Module::parse(Source::new("built.ll", text.as_str()))?.print()?, text);
+    Ok(text)
+}
+
+fn promoted(text: &str) -> String {
+    let module = Module::parse(Source::new("test.ll", text)).unwrap();
+    let function = module.definitions().next().unwrap();
+    BodyReader::new(&module).read_promoted(function).unwrap().to_string()
+}
+
+#[test]
+fn variables_become_phis_whatever_the_order_of_blocks() {
+    let text = built(|body| {
+        let (limit, zero, one) = (body.parameter(0), body.int(Type::I32, 0), body.int(Type::I32, 1));
+        let (sum, unchanged, unread) = (body.variable(zero), body.variable(limit), body.variable(zero));
+        let (done, again) = (body.new_block(), body.new_block());
+        body.jump(again);
+        body.switch_to(done);
+        let result = body.get(sum);
+        body.ret(result);
+        body.switch_to(again);
+        let old = body.get(sum);
+        let new = body.binary(Opcode::Add, old, one);
+        body.set(sum, new);
+        body.set(unread, new);
+        let limit = body.get(unchanged);
+        let is_below = body.icmp(IntPredicate::Ult, new, limit);
+        body.branch(is_below, again, done);
+    });
+    insta::assert_snapshot!(text.unwrap());
+}
+
+#[test]
+fn every_kind_of_instruction_prints_as_text_that_reads_back() {
+    let text = built(|body| {
+        let (x, p, atomic) =
+            (body.parameter(0), body.parameter(1), Access { ordering: Some(Ordering::SeqCst), ..Access::default() });
+        let text = body.module().constants().bytes(b"hi\0");
+        let ty = body.module().array_type(3, Type::I8);
+        let greeting = body.module().declare_variable("greeting", ty, true);
+        body.module().initialize(greeting, text);
+        let address = body.element_pointer(Type::I8, greeting.into(), &[x]);
+        let byte = body.load_with(Type::I8, address, Access { flags: Flags::VOLATILE, ..Access::default() });
+        let wide = body.cast(Opcode::ZExt, byte, Type::int(100));
+        let minus_two = body.int(Type::int(100), -2);
+        let sum = body.binary(Opcode::Add, wide, minus_two);
+        body.promise(sum, Flags::NSW);
+        let old = body.atomic_update(AtomicOperation::Max, p, x, atomic);
+        let pair = body.compare_exchange(p, old, x, atomic, Ordering::Acquire);
+        let pair = body.insert_value(pair, x, &[0]);
+        let is_done = body.extract_value(pair, &[1]);
+        body.fence(atomic);
+        let halves = body.float(Type::vector(2, Type::F32).unwrap(), 0.5);
+        let negated = body.unary(Opcode::FNeg, halves);
+        let mixed = body.shuffle(halves, negated, &[3, 0, 1]);
+        let lane = body.extract_element(mixed, x);
+        body.insert_element(mixed, lane, x);
+        let room = body.dynamic_alloca(Type::I64, x);
+        let chosen = body.select(is_done, room, p);
+        let [entry, call, pad, done] = [body.current_block(), body.new_block(), body.new_block(), body.new_block()];
+        body.switch(x, call, &[(-1, done)]);
+        body.switch_to(call);
+        let result = body.call_with(
+            Type::I32,
+            chosen,
+            &[x],
+            CallOptions { fixed_arguments: Some(0), unwind: Some((done, pad)), ..CallOptions::default() },
+        );
+        body.switch_to(pad);
+        let exception = body.landing_pad(true, &[greeting.into()]);
+        body.resume(exception);
+        body.switch_to(done);
+        let merged = body.phi(Type::I32);
+        body.set_incoming(merged, &[(x, entry), (result, call)]);
+        body.ret(merged);
+    });
+    insta::assert_snapshot!(text.unwrap());
+}
+
+#[test]
+fn a_mistake_is_named_with_the_place_of_its_call() {
+    type Misuse = fn(&mut FunctionBuilder<'_>);
+    let misuses: [(&str, Misuse); 9] = [
+        ("no such parameter", |body| _ = body.parameter(2)),
+        ("integer type", |body| _ = body.int(Type::F32, 1)),
+        ("already ended", |body| body.unreachable()),
+        ("does not end", |body| _ = body.new_block()),
+        ("declared twice", |body| _ = body.module().declare_variable("f", Type::I8, false)),
+        ("made elsewhere", |body| _ = body.unary(Opcode::Freeze, seldag_ir::Local::from_u32(99).into())),
+        ("variable's type", |body| {
+            let (x, p) = (body.parameter(0), body.parameter(1));
+            let variable = body.variable(x);
+            body.set(variable, p);
+        }),
+        ("takes these arguments", |body| {
+            let callee = body.module().declare_function("g", Type::VOID, &[Type::I8]);
+            body.call(callee, &[]);
+        }),
+        ("result's type, in the `add`", |body| {
+            let (x, p) = (body.parameter(0), body.parameter(1));
+            body.binary(Opcode::Add, x, p);
+        }),
+    ];
+    for (cause, misuse) in misuses {
+        let error = built(|body| {
+            misuse(body);
+            body.unreachable();
+        });
+        let message = error.expect_err(cause).message().to_owned();
+        assert!(message.contains(cause) && message.contains("tests/building.rs:"), "{message}");
+    }
+}
+
+#[test]
+fn only_allocas_that_are_accessed_whole_and_plainly_are_promoted() {
+    insta::assert_snapshot!(promoted(
+        "define i32 @f(i1 %c, ptr %out) {
+        entry:
+          %plain = alloca i32  %escapes = alloca i32  %volatile = alloca i32  %punned = alloca i32
+          call void @llvm.lifetime.start.p0(ptr %plain)
+          store ptr %escapes, ptr %out  store volatile i32 1, ptr %volatile  store i8 1, ptr %punned
+          br i1 %c, label %set, label %join
+        set:
+          store i32 7, ptr %plain  br i1 %c, label %join, label %join
+        dead:
+          %stale = load i32, ptr %plain  store i32 %stale, ptr %plain  br label %join
+        join:
+          %result = load i32, ptr %plain  ret i32 %result
+        }"
+    ));
+}
+
+#[test]
+fn an_optnone_function_keeps_its_allocas() {
+    assert!(
+        promoted("define void @f() noinline optnone { %a = alloca i8  store i8 0, ptr %a  ret void }")
+            .contains("alloca")
+    );
+}
