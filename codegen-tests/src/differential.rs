@@ -82,7 +82,7 @@ pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>
         "llc-22 -O0 -fast-isel=0 -global-isel=0 -relocation-model=pic -mtriple={}-linux-gnu {cpu}",
         platform.target
     );
-    shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll 2>&1 | head -8 >&2 && test -s theirs.o"))?;
+    shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll 2>&1 | cut -c-300 | head -5 >&2 && test -s theirs.o"))?;
     let report = platform.link_and_run(folder.path(), "driver.c ours.o theirs.o")?;
     let (mut agreements, mut failures) = (Vec::new(), String::new());
     for (line, case) in report.lines().zip(cases) {

@@ -22,6 +22,8 @@ const ATTEMPTS: [usize; 2] = [120, 600];
 /// For how many types a rule that is for many is executed.
 const TYPES_TESTED: usize = 8;
 
+const CASES_PER_PROGRAM: usize = 500;
+
 type Places = BTreeSet<String>;
 
 /// The rows that compiling `text` applies.
@@ -53,8 +55,8 @@ fn cases_for(rule: &Rule, platform: Platform, tables: &Tables) -> Vec<(Case, Pla
     cases
 }
 
-/// The rows of a target, and those that executed code reaches.
-fn test_target(name: &str, target: &dyn Target, filter: &str) -> (Places, Places) {
+/// The rows of a target, those that executed code reaches, and the cases that went wrong.
+fn test_target(name: &str, target: &dyn Target, filter: &str) -> (Places, Places, String) {
     let (platform, tables) = (Platform::baseline(name), target.tables());
     let rules: Vec<_> = [tables, COMMON]
         .into_iter()
@@ -63,16 +65,16 @@ fn test_target(name: &str, target: &dyn Target, filter: &str) -> (Places, Places
         .collect();
     let (cases, applied): (Vec<_>, Vec<_>) =
         rules.par_iter().flat_map_iter(|rule| cases_for(rule, platform, tables)).unzip();
-    let outcomes: Vec<_> = cases.par_chunks(1000).map(|cases| compare_with_llc(platform, cases)).collect();
+    let outcomes: Vec<_> = cases.par_chunks(CASES_PER_PROGRAM).map(|cases| compare_with_llc(platform, cases)).collect();
     let failures: String = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
-    assert!(failures.is_empty(), "{failures}");
-    let agreements = outcomes.into_iter().flatten().flatten();
+    let counts = |(outcome, cases): (Result<_, _>, &[Case])| outcome.unwrap_or_else(|_| vec![0; cases.len()]);
+    let agreements = outcomes.into_iter().zip(cases.chunks(CASES_PER_PROGRAM)).flat_map(counts);
     let mut reached: Places = applied.into_iter().zip(agreements).filter(|it| it.1 > 0).flat_map(|it| it.0).collect();
     println!("{name}: {} generated cases for {} rules reach {} rows", cases.len(), rules.len(), reached.len());
     for (_, text) in executed_programs(name) {
         reached.extend(Platform::levels(name).into_iter().flat_map(|platform| rows_applied(platform, &text)));
     }
-    (rules.into_iter().map(|rule| rule.place).collect(), reached)
+    (rules.into_iter().map(|rule| rule.place).collect(), reached, failures)
 }
 
 #[test]
@@ -81,12 +83,14 @@ fn every_row_is_reached_by_code_that_runs_right() {
     let filter = std::env::var("ROWS").unwrap_or_default();
     let targets: [(_, &dyn Target); 2] =
         [("x86_64", &seldag_targets::x86_64::X86_64), ("aarch64", &seldag_targets::aarch64::AArch64)];
-    let (mut rows, mut reached) = (Places::new(), Places::new());
+    let (mut rows, mut reached, mut failures) = (Places::new(), Places::new(), String::new());
     for (name, target) in targets {
         let outcome = test_target(name, target, &filter);
         rows.extend(outcome.0);
         reached.extend(outcome.1);
+        failures += &outcome.2;
     }
+    assert!(failures.is_empty(), "{failures}");
     let missed: Vec<_> = rows.difference(&reached).map(String::as_str).collect();
     assert!(
         !rows.is_empty() && missed.is_empty(),

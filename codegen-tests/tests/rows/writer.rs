@@ -48,8 +48,11 @@ fn spell(ty: ValueType) -> String {
 fn constant(ty: ValueType, bits: i64) -> Value {
     let lane = ty.lane();
     let number = lane.wrap(bits).to_string();
-    let name =
-        if ty.is_float() { format!("bitcast ({} {number} to {})", lane.to_integer(), spell(lane)) } else { number };
+    let name = match lane {
+        ValueType::F80 if bits != 0 => format!("0xK4000{:016X}", bits | i64::MIN),
+        _ if ty.is_float() => format!("bitcast ({} {number} to {})", lane.to_integer(), spell(lane)),
+        _ => number,
+    };
     Value { ty, name: if ty.is_vector() { format!("splat ({} {name})", spell(lane)) } else { name } }
 }
 
