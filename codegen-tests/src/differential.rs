@@ -12,6 +12,8 @@ pub enum Input {
     Integers(u32),
     /// Float lanes of so many bytes: 2, 4, 8, 10 or 16.
     Floats(u32),
+    /// `bfloat` lanes.
+    BrainFloats,
 }
 
 /// The body of a function `void (ptr %in, ptr %out)`.
@@ -47,6 +49,7 @@ impl Case {
             if self.precondition.is_empty() { "  %is_defined = or i1 1, 1\n" } else { &self.precondition };
         let letter = |input: &Input| match *input {
             Input::Integers(bytes) => char::from(b'a' + bytes as u8),
+            Input::BrainFloats => 'A',
             Input::Floats(bytes) => char::from(b'A' + bytes as u8),
         };
         format!(
@@ -60,7 +63,7 @@ impl Case {
     }
 }
 
-/// For each case, on how many inputs the builds agreed. The error shows the cases on which they did not.
+/// For each case, on how many inputs the builds agreed: none if it crashes `llc`. The error shows the cases on which they did not.
 pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>, String> {
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let write =
@@ -79,10 +82,16 @@ pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>
         _ => String::new(),
     };
     let llc = format!(
-        "llc-22 -O0 -fast-isel=0 -global-isel=0 -relocation-model=pic -mtriple={}-linux-gnu {cpu}",
+        "LLVM_DISABLE_SYMBOLIZATION=1 llc-22 -O0 -fast-isel=0 -global-isel=0 -relocation-model=pic -mtriple={}-linux-gnu {cpu}",
         platform.target
     );
-    shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll 2>&1 | cut -c-300 | head -5 >&2 && test -s theirs.o"))?;
+    match shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll")) {
+        Err(failure) if failure.contains("PLEASE submit a bug report") => {
+            let (first, second) = cases.split_at(cases.len() / 2);
+            return Ok(if first.is_empty() { vec![0] } else { [compare_with_llc(platform, first)?, compare_with_llc(platform, second)?].concat() });
+        }
+        outcome => outcome?,
+    };
     let report = platform.link_and_run(folder.path(), "driver.c ours.o theirs.o")?;
     let (mut agreements, mut failures) = (Vec::new(), String::new());
     for (line, case) in report.lines().zip(cases) {

@@ -42,8 +42,8 @@ static bits_t integer(int bytes, int style) {
 }
 
 // Every NaN is quiet.
-static bits_t real(int bytes, int style) {
-    int fraction = bytes == 2 ? 10 : bytes == 4 ? 23 : bytes == 8 ? 52 : bytes == 10 ? 63 : 112;
+static bits_t real(int bytes, bool is_brain, int style) {
+    int fraction = is_brain ? 7 : bytes == 2 ? 10 : bytes == 4 ? 23 : bytes == 8 ? 52 : bytes == 10 ? 63 : 112;
     int explicit = bytes == 10, bias = (1 << (8 * bytes - 2 - fraction - explicit)) - 1, highest = 2 * bias + 1;
     int exponents[] = {bias + next() % 3, bias - 2 + next() % 9, bias + next() % 7, bias + next() % 66, next() % 2 * highest, next() % highest};
     int exponent = exponents[style] > highest ? highest : exponents[style];
@@ -57,10 +57,10 @@ static bits_t real(int bytes, int style) {
 static void fill(const char *inputs) {
     int shared_style = next() % 12;
     for (int index = 0; inputs[index]; index++) {
-        bool is_float = inputs[index] < 'a';
-        int bytes = inputs[index] - (is_float ? 'A' : 'a'), style = shared_style < 6 ? shared_style : next() % 6;
+        bool is_float = inputs[index] < 'a', is_brain = inputs[index] == 'A';
+        int bytes = is_brain ? 2 : inputs[index] - (is_float ? 'A' : 'a'), style = shared_style < 6 ? shared_style : next() % 6;
         for (int at = 0; at + bytes <= INPUT_SIZE; at += bytes) {
-            bits_t lane = is_float ? real(bytes, style) : integer(bytes, style);
+            bits_t lane = is_float ? real(bytes, is_brain, style) : integer(bytes, style);
             memcpy(in + index * INPUT_SIZE + at, &lane, bytes);
         }
     }

@@ -134,9 +134,15 @@ impl Rule {
     }
 
     /// A number of the shape, where every node has the type `ty`.
-    pub fn evaluate(&self, number: Number, ty: ValueType, lane: usize) -> i64 {
+    pub fn evaluate(&self, number: Number, ty: ValueType) -> i64 {
+        self.source_of_lane(number, ty, &vec![0; ty.lanes() as usize], 0)
+    }
+
+    /// The same for a lane of a mask, whose code may look at the mask that it is to match.
+    pub fn source_of_lane(&self, number: Number, ty: ValueType, mask: &[i64], lane: usize) -> i64 {
         let mut dag = Dag::default();
-        let slots = [dag.undef(ty); _];
+        let (input, head) = (dag.undef(ty), dag.shuffle_head(ty, &mask.iter().map(|&source| source as i32).collect::<Vec<_>>()));
+        let slots = [dag.insert(head, &[input; 2]); _];
         self.tables.evaluate(number, &Match { dag: &dag, slots: &slots }, lane)
     }
 }

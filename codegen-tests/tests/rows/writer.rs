@@ -156,7 +156,9 @@ impl Writer<'_> {
     /// The address of a new input of type `ty` in `area`.
     fn input(&mut self, ty: ValueType, area: &str) -> String {
         let (offset, bytes) = (64 * self.case.inputs.len(), ty.lane().bytes());
-        self.case.inputs.push(if ty.is_float() {
+        self.case.inputs.push(if ty.lane() == ValueType::BF16 {
+            Input::BrainFloats
+        } else if ty.is_float() {
             Input::Floats(bytes)
         } else {
             Input::Integers(bytes.next_power_of_two().min(16))
@@ -225,7 +227,7 @@ impl Writer<'_> {
             Some(Op::Constant) => {
                 let drawn =
                     if ty.is_float() { constants::float(ty, self.random) } else { constants::integer(ty, self.random) };
-                constant(ty, slot.number.map_or(drawn, |number| self.rule.evaluate(number, ty, 0)))
+                constant(ty, slot.number.map_or(drawn, |number| self.rule.evaluate(number, ty)))
             }
             Some(op) if op.is_known_by_input() => {
                 let key = self.key_for(index, op, ty)?;

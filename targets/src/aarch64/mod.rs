@@ -7,6 +7,7 @@ pub mod address;
 mod encoder;
 mod frame;
 mod immediate;
+mod intrinsics;
 mod inline_assembly;
 mod machine;
 mod patterns;

@@ -4,6 +4,7 @@
 use super::ZERO;
 use super::encoder::{EXTENDED, Encoder, LOADS, SETS_FLAGS};
 use super::immediate::*;
+use super::intrinsics::*;
 use super::patterns::*;
 use seldag_isel::table::prelude::*;
 

@@ -16,7 +16,7 @@ impl Writer<'_> {
     fn lane(&mut self, index: usize, ty: ValueType) -> i64 {
         self.rule.slots[index]
             .number
-            .map_or(self.random.i64(0..ty.lanes().into()), |number| self.rule.evaluate(number, ty, 0))
+            .map_or(self.random.i64(0..ty.lanes().into()), |number| self.rule.evaluate(number, ty))
     }
 
     /// The poison in other lanes of a result must not be compared.
@@ -35,7 +35,7 @@ impl Writer<'_> {
         let with_lane_bits =
             |bits: u32| ValueType::from_name(&format!("{}{bits}", if ty.is_float() { 'f' } else { 'i' }));
         Some(match op {
-            Op::Intrinsic => self.intrinsic(index, ty)?,
+            Op::Intrinsic if ty != ValueType::CHAIN => self.intrinsic(index, ty)?,
             _ if !ty.is_vector() => return None,
             Op::Splat => {
                 let [value] = self.inputs(index, [ty.lane()])?;
@@ -56,10 +56,9 @@ impl Writer<'_> {
             Op::Shuffle if ty.lanes().is_power_of_two() => {
                 let [a, b] = self.inputs(index, [ty; 2])?;
                 let has_second = b.name != "poison" && self.random.u8(..3) > 0;
-                let mask = match slot.number {
-                    Some(number) => (0..lanes as usize).map(|lane| self.rule.evaluate(number, ty, lane)).collect(),
-                    None => constants::mask(ty, has_second, self.random),
-                };
+                let drawn = constants::mask(ty, has_second, self.random);
+                let source = |lane: usize| slot.number.map_or(drawn[lane], |number| self.rule.source_of_lane(number, ty, &drawn, lane));
+                let mask: Vec<_> = (0..drawn.len()).map(source).collect();
                 let is_defined =
                     |source: &i64| (0..if b.name == "poison" { lanes } else { 2 * lanes }).contains(source);
                 mask.iter().all(is_defined).then(|| self.shuffle(&a, &b, mask.iter().copied()))?
@@ -141,14 +140,28 @@ impl Writer<'_> {
         })
     }
 
-    /// An operand whose type the row does not give has the result's, or is an `i32` if it is a constant.
+    /// Where the row leaves the types of operands open, its guard decides whether the draw is right.
     fn intrinsic(&mut self, index: usize, ty: ValueType) -> Option<Value> {
         let (rule, number) = (self.rule, self.lane(index, ty));
-        let operand = |&input: &usize| {
-            let slot = &rule.slots[input];
-            self.value(input, slot.ty.unwrap_or(if slot.op == Some(Op::Constant) { ValueType::I32 } else { ty }))
+        let (bits, lane) = (ty.lane_bits(), ty.lane());
+        let float = if bits == 32 { ValueType::F32 } else { ValueType::F64 };
+        let small = ValueType::integer(8 << self.random.u32(..4));
+        let drawn = match self.random.u8(..9) {
+            0 => ty.with_lane_bits(2 * bits),
+            1 => ty.with_lane_bits(bits.div_ceil(2)),
+            2 => ty.with_lane_bits(bits.div_ceil(2)).with_lanes(2 * ty.lanes()),
+            3 => ty.with_lane(float),
+            4 => lane.with_lanes(self.random.u32(1..3) * 64u32.div_ceil(bits)),
+            5 => small.with_lanes(self.random.u32(1..3) * 64 / small.bits()),
+            _ => ty,
         };
+        let operand = |&input: &usize| self.value(input, rule.slots[input].ty.unwrap_or(drawn));
         let operands: Vec<_> = rule.slots[index].inputs.iter().map(operand).collect::<Option<_>>()?;
-        Some(self.call(rule.intrinsics[number as usize].0.strip_prefix("llvm.")?, ty, &operands))
+        let name = rule.intrinsics[number as usize].0.strip_prefix("llvm.")?;
+        let result = self.call(name, ty, &operands);
+        // A reduction of narrow lanes promises nothing of its result's upper bits.
+        let kept = operands.first()?.ty.lane_bits() << u32::from(name.ends_with("addlv"));
+        let is_partial = name.contains("neon") && name.ends_with('v') && kept < bits && ty.is_scalar_integer();
+        Some(if is_partial { self.emit(ty, format_args!("and {result}, {}", u64::MAX >> 64u32.saturating_sub(kept))) } else { result })
     }
 }

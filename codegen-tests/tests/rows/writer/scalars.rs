@@ -203,6 +203,9 @@ impl Writer<'_> {
             let size = self.probe(from, format_args!("fsub {value}, {}", value.name));
             self.require(&value, format_args!("fcmp ord {size}, {}", size.name));
         }
+        if op == Op::Bitcast && from.is_float() {
+            self.require(&value, format_args!("fcmp ord {value}, {}", value.name));
+        }
         if flags.contains("nneg") {
             self.require(&value, format_args!("icmp sge {value}, zeroinitializer"));
         }
