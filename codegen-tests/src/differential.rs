@@ -88,7 +88,11 @@ pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>
     match shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll")) {
         Err(failure) if failure.contains("PLEASE submit a bug report") => {
             let (first, second) = cases.split_at(cases.len() / 2);
-            return Ok(if first.is_empty() { vec![0] } else { [compare_with_llc(platform, first)?, compare_with_llc(platform, second)?].concat() });
+            return Ok(if first.is_empty() {
+                vec![0]
+            } else {
+                [compare_with_llc(platform, first)?, compare_with_llc(platform, second)?].concat()
+            });
         }
         outcome => outcome?,
     };

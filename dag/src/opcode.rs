@@ -90,8 +90,6 @@ ops! {
     SDiv "sdiv" "a b" ARITHMETIC, "the signed quotient.";
     URem "urem" "a b" ARITHMETIC, "the unsigned remainder.";
     SRem "srem" "a b" ARITHMETIC, "the signed remainder.";
-    UDivRem "udivrem" "a b" PAIR, "the unsigned quotient and remainder.";
-    SDivRem "sdivrem" "a b" PAIR, "the signed quotient and remainder.";
     UMulLoHi "umul_lohi" "a b" PAIR.union(OpTraits::COMMUTES), "both halves of the unsigned product.";
     AddParts "add_parts" "a_low a_high b_low b_high" PAIR, "both halves of a double-width sum.";
     SubParts "sub_parts" "a_low a_high b_low b_high" PAIR, "both halves of a double-width difference.";

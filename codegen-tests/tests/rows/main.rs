@@ -17,7 +17,7 @@ use shape::Rule;
 use std::collections::BTreeSet;
 
 /// How often IR is drawn for a rule that is for one type, and for one that is for many.
-const ATTEMPTS: [usize; 2] = [120, 600];
+const ATTEMPTS: [usize; 2] = [400, 1000];
 
 /// For how many types a rule that is for many is executed.
 const TYPES_TESTED: usize = 8;

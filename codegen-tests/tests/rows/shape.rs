@@ -141,7 +141,8 @@ impl Rule {
     /// The same for a lane of a mask, whose code may look at the mask that it is to match.
     pub fn source_of_lane(&self, number: Number, ty: ValueType, mask: &[i64], lane: usize) -> i64 {
         let mut dag = Dag::default();
-        let (input, head) = (dag.undef(ty), dag.shuffle_head(ty, &mask.iter().map(|&source| source as i32).collect::<Vec<_>>()));
+        let (input, head) =
+            (dag.undef(ty), dag.shuffle_head(ty, &mask.iter().map(|&source| source as i32).collect::<Vec<_>>()));
         let slots = [dag.insert(head, &[input; 2]); _];
         self.tables.evaluate(number, &Match { dag: &dag, slots: &slots }, lane)
     }

@@ -66,10 +66,13 @@ struct Writer<'a> {
     /// The name of the truth value that says whether all so far is defined.
     is_defined: String,
     results: usize,
+    /// Whether every operand is a leaf.
+    is_plain: bool,
 }
 
 /// A case for a rule whose root is known by the type `key`, unless the draw was impossible.
 pub fn write(rule: &Rule, key: ValueType, random: &mut Rng) -> Option<Case> {
+    let is_plain = random.bool();
     let mut writer = Writer {
         rule,
         random,
@@ -78,10 +81,15 @@ pub fn write(rule: &Rule, key: ValueType, random: &mut Rng) -> Option<Case> {
         names: 0,
         is_defined: "true".into(),
         results: 0,
+        is_plain,
     };
     let op = rule.slots[0].op?;
     let root = if op.is_known_by_input() { writer.keyed_by_input(0, key)? } else { writer.value(0, key)? };
-    if rule.sets_flags || op == Op::BrCond {
+    if rule.sets_flags && root.ty == ValueType::I1 && writer.random.bool() {
+        let [a, b] = [(); 2].map(|()| writer.leaf(ValueType::I64));
+        let chosen = writer.emit(ValueType::I64, format_args!("select {root}, {a}, {b}"));
+        writer.keep(&chosen);
+    } else if rule.sets_flags || op == Op::BrCond {
         let branch = format!(
             "  br {root}, label %taken, label %done\ntaken:\n  store i8 1, ptr %out\n  br label %done\ndone:\n"
         );
@@ -175,6 +183,29 @@ impl Writer<'_> {
         self.emit(ty, format_args!("freeze {value}"))
     }
 
+    /// Mostly a leaf, and sometimes a value of which guards can learn something.
+    fn operand(&mut self, ty: ValueType) -> Value {
+        let (leaf, bits) = (self.leaf(ty), i64::from(ty.lane_bits()));
+        let half = ty.with_lane_bits(ty.lane_bits().div_ceil(2));
+        match self.random.u8(..if self.is_plain { 1 } else { 7 }) {
+            1 if ty.is_integer() => self.emit(ty, format_args!("lshr {leaf}, {}", constant(ty, bits * 5 / 8).name)),
+            2 if ty.is_integer() => self.emit(ty, format_args!("ashr {leaf}, {}", constant(ty, bits - 1).name)),
+            3 if ty.is_integer() && half != ty => {
+                self.emit(ty, format_args!("ashr {leaf}, {}", constant(ty, bits / 2).name))
+            }
+            4 if ty.is_vector() => {
+                let lane = self.leaf(ty.lane());
+                self.splat(&lane, ty)
+            }
+            5 if ty.is_vector() && ty.is_integer() => {
+                let lanes: Vec<_> =
+                    (0..ty.lanes()).map(|_| constant(ty.lane(), self.random.i64(0..bits)).to_string()).collect();
+                Value { ty, name: format!("<{}>", lanes.join(", ")) }
+            }
+            _ => leaf,
+        }
+    }
+
     fn cast(&mut self, opcode: &str, value: &Value, ty: ValueType) -> Value {
         self.emit(ty, format_args!("{opcode} {value} to {}", spell(ty)))
     }
@@ -222,7 +253,12 @@ impl Writer<'_> {
         }
         let value = match slot.op {
             _ if !slot.admits(ty) => return None,
-            None | Some(Op::CopyFromReg) => (ty != ValueType::CHAIN).then(|| self.leaf(ty))?,
+            Some(Op::CopyFromReg) => {
+                let (leaf, label) = (self.leaf(ty), self.name());
+                self.case.body += &format!("  br label {label}\n{}:\n", &label[1..]);
+                leaf
+            }
+            None => (ty != ValueType::CHAIN).then(|| self.operand(ty))?,
             Some(Op::Undef) => Value { ty, name: "poison".into() },
             Some(Op::Constant) => {
                 let drawn =

@@ -1,6 +1,6 @@
 //! The selected instructions, each with the IR, the nodes and the row that it came from.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seldag_ir::{self as ir, Local};
 use seldag_isel::{Step, StepKind, Trace};
 use seldag_machine::{Dump, DumpLine, Inst};
@@ -18,7 +18,8 @@ struct Explanation<'a> {
     lines: Vec<Option<usize>>,
 }
 
-/// Each block starts with its combines and its steps of legalisation. A row is explained after its last instruction.
+/// A row is explained after its last instruction. Each block starts with the steps that left none: combines, legalisation,
+/// and nodes that only give a register another name.
 pub(crate) fn explain(body: ir::Function, dump: &Dump, trace: &Trace) -> String {
     let positions = (0..body.local_count() as u32).map(|local| body.position(Local::from_u32(local)));
     let explanation = Explanation { body, trace, lines: body.module.source().lines_of(positions).collect() };
@@ -33,6 +34,15 @@ impl Explanation<'_> {
         let maker = |line: &DumpLine| {
             if let DumpLine::Inst(inst, _) = *line { makers.get(&identity(inst)).copied() } else { None }
         };
+        let shown: FxHashSet<_> = dump.lines().filter_map(|(line, _)| maker(&line)).map(std::ptr::from_ref).collect();
+        let is_shown = |step: &Step| {
+            shown.contains(&std::ptr::from_ref(step))
+                || step.instructions.iter().any(|&inst| {
+                    makers
+                        .get(&identity(inst))
+                        .is_some_and(|other| !std::ptr::eq(*other, step) && other.row == step.row)
+                })
+        };
         let mut lines = dump.lines().peekable();
         while let Some((line, text)) = lines.next() {
             text.fmt(f)?;
@@ -41,10 +51,8 @@ impl Explanation<'_> {
                 self.step(f, step)?;
             }
             if let DumpLine::Block(block) = line {
-                let rewrites = self.trace.steps.get(&block).into_iter().flatten();
-                rewrites
-                    .filter(|step| !matches!(step.kind, StepKind::Select | StepKind::Flags))
-                    .try_for_each(|step| self.step(f, step))?;
+                let mut steps = self.trace.steps.get(&block).into_iter().flatten().filter(|step| !is_shown(step));
+                steps.try_for_each(|step| self.step(f, step))?;
             }
         }
         Ok(())

@@ -8,7 +8,8 @@ fn input_types(node: Node) -> impl DoubleEndedIterator<Item = ValueType> {
 }
 
 fn is_register(ty: ValueType) -> bool {
-    let is_lane = matches!(ty.lane_bits(), 32 | 64) || ty.is_integer() && ty.is_vector() && matches!(ty.lane_bits(), 8 | 16);
+    let is_lane =
+        matches!(ty.lane_bits(), 32 | 64) || ty.is_integer() && ty.is_vector() && matches!(ty.lane_bits(), 8 | 16);
     is_lane && (!ty.is_vector() || matches!(ty.bits(), 64 | 128))
 }
 
@@ -25,7 +26,11 @@ pub fn is_uniform(call: Node) -> bool {
 /// Whether `wide` has the integer lanes of the 64-bit vector `narrow`, at twice their width.
 pub fn is_doubled(narrow: Node, wide: Node) -> bool {
     let ty = narrow.ty();
-    is_register(ty) && ty.is_integer() && ty.lanes() > 1 && ty.bits() == 64 && wide.ty() == ty.with_lane_bits(2 * ty.lane_bits())
+    is_register(ty)
+        && ty.is_integer()
+        && ty.lanes() > 1
+        && ty.bits() == 64
+        && wide.ty() == ty.with_lane_bits(2 * ty.lane_bits())
 }
 
 /// Whether a call makes a `result` of one vector.
@@ -36,12 +41,16 @@ pub fn reduces(call: Node, result: ValueType) -> bool {
 /// Whether a call takes tables of 16 bytes, and then as many indices as it gives bytes.
 pub fn looks_up(call: Node) -> bool {
     let mut inputs = input_types(call).rev();
-    is_operand(call) && call.bits() == 8 && inputs.next() == Some(call.ty()) && inputs.all(|ty| ty == ValueType::I8.with_lanes(16))
+    is_operand(call)
+        && call.bits() == 8
+        && inputs.next() == Some(call.ty())
+        && inputs.all(|ty| ty == ValueType::I8.with_lanes(16))
 }
 
 /// Whether an access reads or writes `count` vectors of one type.
 pub fn interleaves(access: Node, count: usize) -> bool {
-    let read = access.dag.results(access.value).map(|result| access.dag.ty(result)).filter(|&ty| ty != ValueType::CHAIN);
+    let read =
+        access.dag.results(access.value).map(|result| access.dag.ty(result)).filter(|&ty| ty != ValueType::CHAIN);
     let types: Vec<_> = read.chain(input_types(access).rev().skip(1)).collect();
     types.len() == count && types.iter().all(|&ty| ty == types[0] && is_register(ty) && ty.is_vector())
 }

@@ -6,7 +6,8 @@ use seldag_dag::{Op, ValueType};
 
 impl Writer<'_> {
     fn shuffle(&mut self, a: &Value, b: &Value, mask: impl Iterator<Item = i64>) -> Value {
-        let mask: Vec<_> = mask.map(|source| format!("i32 {source}")).collect();
+        let mask: Vec<_> =
+            mask.map(|source| if source < 0 { "i32 poison".into() } else { format!("i32 {source}") }).collect();
         self.emit(
             a.ty.with_lanes(mask.len() as u32),
             format_args!("shufflevector {a}, {b}, <{} x i32> <{}>", mask.len(), mask.join(", ")),
@@ -19,14 +20,19 @@ impl Writer<'_> {
             .map_or(self.random.i64(0..ty.lanes().into()), |number| self.rule.evaluate(number, ty))
     }
 
-    /// The poison in other lanes of a result must not be compared.
-    fn insertion(&mut self, vector: &Value, value: &Value, lane: i64) -> Value {
-        let inserted = self.emit(vector.ty, format_args!("insertelement {vector}, {value}, i32 {lane}"));
-        if vector.name != "poison" {
-            return inserted;
-        }
-        let frozen = self.emit(vector.ty, format_args!("freeze {inserted}"));
-        self.shuffle(&frozen, &frozen, std::iter::repeat_n(lane, vector.ty.lanes() as usize))
+    pub(super) fn splat(&mut self, value: &Value, ty: ValueType) -> Value {
+        let first = self.emit(ty, format_args!("insertelement {} poison, {value}, i32 0", spell(ty)));
+        self.shuffle(&first, &first, (0..ty.lanes()).map(|_| 0))
+    }
+
+    /// With zero in the lanes that are not defined, so that it can be compared.
+    fn without_poison(&mut self, vector: &Value, is_defined: impl Iterator<Item = bool>) -> Value {
+        let (frozen, lanes) = (self.emit(vector.ty, format_args!("freeze {vector}")), i64::from(vector.ty.lanes()));
+        self.shuffle(
+            &frozen,
+            &constant(vector.ty, 0),
+            (0..).zip(is_defined).map(|(lane, is_defined)| if is_defined { lane } else { lanes + lane }),
+        )
     }
 
     pub(super) fn lane_operation(&mut self, index: usize, op: Op, ty: ValueType) -> Option<Value> {
@@ -39,8 +45,16 @@ impl Writer<'_> {
             _ if !ty.is_vector() => return None,
             Op::Splat => {
                 let [value] = self.inputs(index, [ty.lane()])?;
-                let first = self.emit(ty, format_args!("insertelement {poison}, {value}, i32 0"));
-                self.shuffle(&first, &poison, (0..lanes).map(|_| 0))
+                self.splat(&value, ty)
+            }
+            Op::BuildVector if !slot.inputs.is_empty() => {
+                let values =
+                    slot.inputs.iter().map(|&input| self.value(input, ty.lane())).collect::<Option<Vec<_>>>()?;
+                let insert = |vector, (lane, value): (_, &Value)| {
+                    self.emit(ty, format_args!("insertelement {vector}, {value}, i32 {lane}"))
+                };
+                let built = values.iter().enumerate().filter(|(_, value)| value.name != "poison").fold(poison, insert);
+                self.without_poison(&built, values.iter().map(|value| value.name != "poison"))
             }
             Op::BuildVector => {
                 let draw = |random: &mut _| {
@@ -51,21 +65,38 @@ impl Writer<'_> {
             }
             Op::InsertLane => {
                 let ([vector, value], lane) = (self.inputs(index, [ty, ty.lane()])?, self.lane(index, ty));
-                self.insertion(&vector, &value, lane)
+                let inserted = self.emit(ty, format_args!("insertelement {vector}, {value}, i32 {lane}"));
+                self.without_poison(&inserted, (0..lanes).map(|other| other == lane || vector.name != "poison"))
             }
             Op::Shuffle if ty.lanes().is_power_of_two() => {
                 let [a, b] = self.inputs(index, [ty; 2])?;
                 let has_second = b.name != "poison" && self.random.u8(..3) > 0;
                 let drawn = constants::mask(ty, has_second, self.random);
-                let source = |lane: usize| slot.number.map_or(drawn[lane], |number| self.rule.source_of_lane(number, ty, &drawn, lane));
+                let source = |lane: usize| {
+                    slot.number.map_or(drawn[lane], |number| self.rule.source_of_lane(number, ty, &drawn, lane))
+                };
                 let mask: Vec<_> = (0..drawn.len()).map(source).collect();
-                let is_defined =
-                    |source: &i64| (0..if b.name == "poison" { lanes } else { 2 * lanes }).contains(source);
-                mask.iter().all(is_defined).then(|| self.shuffle(&a, &b, mask.iter().copied()))?
+                let (sources, has_gaps) =
+                    (if b.name == "poison" { 0..lanes } else { 0..2 * lanes }, self.random.u8(..3) == 0);
+                let mask: Vec<_> = mask
+                    .into_iter()
+                    .map(
+                        |source| {
+                            if sources.contains(&source) && !(has_gaps && self.random.bool()) { source } else { -1 }
+                        },
+                    )
+                    .collect();
+                let shuffled = self.shuffle(&a, &b, mask.iter().copied());
+                if index == 0 {
+                    self.without_poison(&shuffled, mask.iter().map(|&source| source >= 0))
+                } else {
+                    mask.iter().all(|&source| source >= 0).then_some(shuffled)?
+                }
             }
             Op::Concat if lanes % 2 == 0 => {
-                let [low, high] = self.inputs(index, [ty.half(); 2]).filter(|halves| halves[1].name != "poison")?;
-                self.shuffle(&low, &high, 0..lanes)
+                let [low, high] = self.inputs(index, [ty.half(); 2])?;
+                let whole = self.shuffle(&low, &high, 0..lanes);
+                self.without_poison(&whole, (0..lanes).map(|lane| lane < lanes / 2 || high.name != "poison"))
             }
             Op::Subvector => {
                 let ([whole], first) = (self.inputs(index, [ty.with_lanes(2 * ty.lanes())])?, self.lane(index, ty));
@@ -162,6 +193,10 @@ impl Writer<'_> {
         // A reduction of narrow lanes promises nothing of its result's upper bits.
         let kept = operands.first()?.ty.lane_bits() << u32::from(name.ends_with("addlv"));
         let is_partial = name.contains("neon") && name.ends_with('v') && kept < bits && ty.is_scalar_integer();
-        Some(if is_partial { self.emit(ty, format_args!("and {result}, {}", u64::MAX >> 64u32.saturating_sub(kept))) } else { result })
+        Some(if is_partial {
+            self.emit(ty, format_args!("and {result}, {}", u64::MAX >> 64u32.saturating_sub(kept)))
+        } else {
+            result
+        })
     }
 }
