@@ -26,6 +26,8 @@ pub struct Case {
     pub name: String,
     /// Its blocks, without the final `ret`.
     pub body: String,
+    /// Functions that it calls. Here and in the body, `@$` is the start of a name of its own.
+    pub helpers: String,
     /// Its `target-features`.
     pub features: String,
     /// Its inputs: 16 at most.
@@ -38,10 +40,9 @@ pub struct Case {
 impl Case {
     /// The function, under a name.
     pub fn function(&self, name: &str) -> String {
-        format!(
-            "define void @{name}(ptr %in, ptr %out) \"target-features\"=\"{}\" {{\n{}  ret void\n}}\n",
-            self.features, self.body
-        )
+        let Self { helpers, features, body, .. } = self;
+        let text = format!("{helpers}define void @$(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}  ret void\n}}\n");
+        text.replace("@$", &format!("@{name}"))
     }
 
     fn reference(&self, number: usize) -> String {
