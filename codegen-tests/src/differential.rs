@@ -41,7 +41,9 @@ impl Case {
     /// The function, under a name.
     pub fn function(&self, name: &str) -> String {
         let Self { helpers, features, body, .. } = self;
-        let text = format!("{helpers}define void @$(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}  ret void\n}}\n");
+        let text = format!(
+            "{helpers}define void @$(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}  ret void\n}}\n"
+        );
         text.replace("@$", &format!("@{name}"))
     }
 

@@ -213,7 +213,7 @@ impl Printer<'_, '_> {
     }
 
     fn function(&mut self, id: SymbolId, function: &Function) -> fmt::Result {
-        let (image, text) = (self.image, &function.code.assembly.text);
+        let image = self.image;
         let mut lines = function.lines.iter().copied();
         self.line(lines.next().flatten())?;
         if function.has_unwind_entry {
@@ -224,9 +224,9 @@ impl Printer<'_, '_> {
             writeln!(self.f, "\t.cfi_personality {INDIRECT_POINTER}, {}", point(image, Point::Symbol(personality)))?;
             writeln!(self.f, "\t.cfi_lsda {direct}, {}", point(image, Point::Symbol(table)))?;
         }
-        let mut done = 0;
-        for &(offset, hole) in &function.code.assembly.holes {
-            self.f.write_str(&text[std::mem::replace(&mut done, offset as usize)..offset as usize])?;
+        for (text, hole) in function.code.assembly.pieces() {
+            self.f.write_str(text)?;
+            let Some(hole) = hole else { break };
             match hole {
                 AssemblyHole::Symbol(symbol) => point(image, function.targets[symbol]).fmt(self.f)?,
                 AssemblyHole::Label(place) => point(image, Point::Code(id, place)).fmt(self.f)?,
@@ -235,7 +235,6 @@ impl Printer<'_, '_> {
                 AssemblyHole::Origin(_) => self.line(lines.next().flatten())?,
             }
         }
-        self.f.write_str(&text[done..])?;
         self.label(Point::End(id))?;
         if function.has_unwind_entry {
             writeln!(self.f, "\t.cfi_endproc")?;

@@ -24,6 +24,7 @@ impl Dag {
                 ValueType::F64 => Some(self.constant(head.ty, (number as f64).to_bits() as i64)),
                 _ => None,
             }),
+            (Op::Bswap, &[a]) if head.ty.lane_bits() == 8 => Some(a),
             (Op::Select, &[condition, a, b]) => self.fold_select(head, condition, a, b),
             (Op::Freeze, &[a]) if self[a].op == Op::Undef => Some(self.constant(head.ty, 0)),
             (Op::Freeze, &[a]) if self[a].op == Op::Constant && head.payload == 0 => Some(a),

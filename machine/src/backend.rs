@@ -26,6 +26,9 @@ pub enum Error {
     /// A jump cannot reach its label.
     #[error("the function is too large for the target's jumps")]
     FunctionTooLarge,
+    /// Machine code is asked of a target that has no [`crate::Encoding`].
+    #[error("this target gives assembly text alone")]
+    NoEncoding,
     /// Inline assembly cannot be assembled.
     #[error("in inline assembly, {cause}")]
     InlineAssembly {
@@ -99,12 +102,16 @@ impl Backend {
         let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code)?;
         self.code.passes_wide_vectors = self.allocator.has_fixed_wide_use();
         target.improve(&mut self.code);
-        self.assembler.measure(&self.code, target, options)?;
+        let Some(encoding) = target.encoding() else {
+            compiled.assembly = write_text(&self.code, target, std::iter::empty(), options);
+            return if options.assembly { Ok(compiled) } else { Err(Error::NoEncoding) };
+        };
+        self.assembler.measure(&self.code, target, encoding, options)?;
         compiled.align = compiled.align.max(self.assembler.alignment());
         if options.assembly {
             compiled.assembly = write_text(&self.code, target, self.assembler.far_branches(), options);
         } else {
-            self.assembler.finish(&self.code, target, &mut compiled);
+            self.assembler.finish(&self.code, target, encoding, &mut compiled);
         }
         Ok(compiled)
     }

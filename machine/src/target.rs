@@ -104,17 +104,10 @@ pub trait Target: Sync {
     /// Improves the finished code of a function.
     fn improve(&self, _code: &mut Code) {}
 
-    /// Appends the bytes of an instruction that has no label among its operands.
-    fn encode(&self, opcode: Opcode, operands: &[Operand], features: Features, out: &mut MachineCode);
-
-    /// How far an instruction with a label reaches. Its row says that it `BRANCHES` or `JUMPS`.
-    fn reach(&self, opcode: Opcode) -> Reach;
-
-    /// Appends the bytes of an instruction whose label is `distance` bytes from its start.
-    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, is_long: bool, out: &mut Vec<u8>);
-
-    /// Appends `size` bytes of instructions that do nothing.
-    fn pad(&self, size: usize, out: &mut Vec<u8>);
+    /// Its machine code. Without that it gives assembly text alone, and leaves far branches to the assembler.
+    fn encoding(&self) -> Option<&dyn Encoding> {
+        None
+    }
 
     /// Writes an operand other than a label as assembly text. `modifier` is the one in the row's syntax.
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText);
@@ -156,6 +149,21 @@ pub trait Target: Sync {
     fn comment_marker(&self) -> &'static str {
         "//"
     }
+}
+
+/// The machine code of an architecture.
+pub trait Encoding {
+    /// Appends the bytes of an instruction that has no label among its operands.
+    fn encode(&self, opcode: Opcode, operands: &[Operand], features: Features, out: &mut MachineCode);
+
+    /// How far an instruction with a label reaches. Its row says that it `BRANCHES` or `JUMPS`.
+    fn reach(&self, opcode: Opcode) -> Reach;
+
+    /// Appends the bytes of an instruction whose label is `distance` bytes from its start.
+    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, is_long: bool, out: &mut Vec<u8>);
+
+    /// Appends `size` bytes of instructions that do nothing.
+    fn pad(&self, size: usize, out: &mut Vec<u8>);
 }
 
 impl Registers {

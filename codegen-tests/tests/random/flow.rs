@@ -28,7 +28,14 @@ pub fn function(seed: u64, features: &str, has_extended: bool) -> Case {
     let variables: Vec<_> = (0..writer.random.usize(1..=2 * scale)).map(|_| writer.any_type()).collect();
     let blocks = writer.random.usize(1..=1 + scale / 2);
     let body = writer.blocks(&variables, blocks, scale, features);
-    Case { name: format!("seed {seed}"), body, helpers: writer.helpers, features: features.into(), inputs, ..Case::default() }
+    Case {
+        name: format!("seed {seed}"),
+        body,
+        helpers: writer.helpers,
+        features: features.into(),
+        inputs,
+        ..Case::default()
+    }
 }
 
 impl Writer {
@@ -69,7 +76,9 @@ impl Writer {
         incoming[0].push(("%entry".into(), [vec![Type::integer(32).number(STEPS)], first].concat()));
         let mut bodies = vec![format!("entry:\n{}  br label %b0\n", std::mem::take(&mut self.text))];
         let invariants = self.values.clone();
-        let phis = |block: usize| variables.iter().zip(1..).map(move |(&ty, index)| Value { ty, name: format!("%p{block}.{index}") });
+        let phis = |block: usize| {
+            variables.iter().zip(1..).map(move |(&ty, index)| Value { ty, name: format!("%p{block}.{index}") })
+        };
         for block in 0..count {
             self.values = invariants.iter().cloned().chain(phis(block)).collect();
             (0..self.random.usize(1..=3 * scale)).for_each(|_| self.statement(features));
@@ -79,14 +88,17 @@ impl Writer {
             let is_spent = self.name(format_args!("icmp eq {steps}, 0"));
             self.text += &format!("  br i1 {is_spent}, label %b{count}, label %c{block}\nc{block}:\n");
             incoming[count].push((format!("%b{block}"), next.clone()));
-            self.terminator(block + 1, count).into_iter().for_each(|target| incoming[target].push((format!("%c{block}"), next.clone())));
+            self.terminator(block + 1, count)
+                .into_iter()
+                .for_each(|target| incoming[target].push((format!("%c{block}"), next.clone())));
             bodies.push(std::mem::take(&mut self.text));
         }
         phis(count).enumerate().for_each(|(index, value)| self.mix_into_output(&value, 64 * (index % 16)));
         bodies.push(std::mem::take(&mut self.text));
         let header = |(block, edges): (usize, &Vec<(String, Vec<Value>)>)| {
             let phi = |index: usize| {
-                let entries: Vec<_> = edges.iter().map(|(from, values)| format!("[{}, {from}]", values[index].name)).collect();
+                let entries: Vec<_> =
+                    edges.iter().map(|(from, values)| format!("[{}, {from}]", values[index].name)).collect();
                 format!("  %p{block}.{index} = phi {} {}\n", edges[0].1[index].ty, entries.join(", "))
             };
             format!("b{block}:\n{}{}", (0..=variables.len()).map(phi).collect::<String>(), bodies[block + 1])
@@ -136,7 +148,11 @@ impl Writer {
         let old = self.emit(ty, format_args!("load {volatile}{ty}, ptr {address}, align 1"));
         if self.random.bool() {
             let (other, opcode) = (self.operand(ty), ["add", "sub", "xor", "and", "or"][self.random.usize(..5)]);
-            let new = if self.random.bool() { self.emit(ty, format_args!("{opcode} {old}, {}", other.name)) } else { other.clone() };
+            let new = if self.random.bool() {
+                self.emit(ty, format_args!("{opcode} {old}, {}", other.name))
+            } else {
+                other.clone()
+            };
             self.text += &format!("  store {volatile}{new}, ptr {address}, align 1\n");
             return if self.random.bool() { old } else { other };
         }
@@ -149,14 +165,21 @@ impl Writer {
         let arguments: Vec<_> = types.iter().map(|&ty| self.operand(ty).to_string()).collect();
         let chosen: Vec<_> = (0..self.random.usize(1..6)).map(|_| self.random.usize(..types.len())).collect();
         let list = |items: Vec<String>| items.join(", ");
-        let (result, callee) = (format!("{{{}}}", list(chosen.iter().map(|&it| types[it].to_string()).collect())), format!("@$.{}", self.names));
+        let (result, callee) = (
+            format!("{{{}}}", list(chosen.iter().map(|&it| types[it].to_string()).collect())),
+            format!("@$.{}", self.names),
+        );
         let parameters = list(types.iter().enumerate().map(|(index, ty)| format!("{ty} %a{index}")).collect());
-        self.helpers += &format!("define internal {result} {callee}({parameters}) \"target-features\"=\"{features}\" {{\n  %r0 = freeze {result} zeroinitializer\n");
+        self.helpers += &format!(
+            "define internal {result} {callee}({parameters}) \"target-features\"=\"{features}\" {{\n  %r0 = freeze {result} zeroinitializer\n"
+        );
         for (field, &index) in chosen.iter().enumerate() {
-            self.helpers += &format!("  %r{} = insertvalue {result} %r{field}, {} %a{index}, {field}\n", field + 1, types[index]);
+            self.helpers +=
+                &format!("  %r{} = insertvalue {result} %r{field}, {} %a{index}, {field}\n", field + 1, types[index]);
         }
         self.helpers += &format!("  ret {result} %r{}\n}}\n", chosen.len());
-        let (all, field) = (self.name(format_args!("call {result} {callee}({})", list(arguments))), self.random.usize(..chosen.len()));
+        let (all, field) =
+            (self.name(format_args!("call {result} {callee}({})", list(arguments))), self.random.usize(..chosen.len()));
         self.emit(types[chosen[field]], format_args!("extractvalue {result} {all}, {field}"))
     }
 

@@ -19,7 +19,9 @@ impl Writer {
 
     fn constant(&mut self, ty: Type) -> Value {
         let lane = |this: &mut Self| {
-            let magnitude = [this.random.i128(0..9), this.random.i128(0..300), 1 << this.random.u32(..127), this.random.i128(..)][this.random.usize(..4)];
+            let magnitude =
+                [this.random.i128(0..9), this.random.i128(0..300), 1 << this.random.u32(..127), this.random.i128(..)]
+                    [this.random.usize(..4)];
             let spare = 128 - ty.bits.min(128);
             (magnitude ^ -i128::from(this.random.u8(..4) == 0)) << spare >> spare
         };
@@ -63,7 +65,9 @@ impl Writer {
         }
         let opcode = match (from.is_float, ty.is_float, from.bits.cmp(&ty.bits)) {
             _ if from == ty => return value.clone(),
-            (true, false, _) if ty.bits <= 128 => return self.call_intrinsic(if is_signed { "fptosi.sat" } else { "fptoui.sat" }, ty, &[value]),
+            (true, false, _) if ty.bits <= 128 => {
+                return self.call_intrinsic(if is_signed { "fptosi.sat" } else { "fptoui.sat" }, ty, &[value]);
+            }
             (true, false, _) => {
                 let bits = self.bits_of(value);
                 return self.convert(&bits, ty);
@@ -84,7 +88,10 @@ impl Writer {
     fn reshape(&mut self, value: &Value, goal: Type) -> Value {
         let (from, lanes) = (value.ty, goal.lanes);
         let ty = from.with_lanes(lanes);
-        if from.size().is_multiple_of(lanes.max(1)) && from.size() / lanes.max(1) <= if lanes == 0 { 256 } else { 64 } && self.random.bool() {
+        if from.size().is_multiple_of(lanes.max(1))
+            && from.size() / lanes.max(1) <= if lanes == 0 { 256 } else { 64 }
+            && self.random.bool()
+        {
             let (bits, ty) = (self.bits_of(value), ty.with_integers(from.size() / lanes.max(1)));
             return self.emit(ty, format_args!("bitcast {bits} to {ty}"));
         }
@@ -115,15 +122,18 @@ impl Writer {
     }
 
     fn shuffle(&mut self, a: &Value, b: &Value, lanes: u32) -> Value {
-        let (all, start, stride, is_regular) = (2 * a.ty.lanes, self.random.u32(..64), self.random.u32(..3), self.random.bool());
-        let source = |lane| format!("i32 {}", if is_regular { start + lane * stride } else { self.random.u32(..) } % all);
+        let (all, start, stride, is_regular) =
+            (2 * a.ty.lanes, self.random.u32(..64), self.random.u32(..3), self.random.bool());
+        let source =
+            |lane| format!("i32 {}", if is_regular { start + lane * stride } else { self.random.u32(..) } % all);
         let mask: Vec<_> = (0..lanes).map(source).collect();
         self.emit(a.ty.with_lanes(lanes), format_args!("shufflevector {a}, {b}, <{lanes} x i32> <{}>", mask.join(", ")))
     }
 
     fn comparison(&mut self, lanes: u32) -> Value {
         let drawn = self.any_type();
-        let ty = if drawn.lanes == lanes { drawn } else { Type::draw_lanes(&mut self.random, lanes, self.has_extended) };
+        let ty =
+            if drawn.lanes == lanes { drawn } else { Type::draw_lanes(&mut self.random, lanes, self.has_extended) };
         let (a, b) = (self.operand(ty), self.operand(ty));
         let test = match ty.is_float {
             true => format!("fcmp {}", self.pick("oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une")),
@@ -144,7 +154,8 @@ impl Writer {
         let (a, b) = (self.operand(ty), self.operand(ty));
         match self.random.u8(..10) {
             0 => {
-                let condition = if ty.lanes > 0 && self.random.u8(..4) > 0 { self.comparison(ty.lanes) } else { self.condition() };
+                let condition =
+                    if ty.lanes > 0 && self.random.u8(..4) > 0 { self.comparison(ty.lanes) } else { self.condition() };
                 self.emit(ty, format_args!("select {condition}, {a}, {b}"))
             }
             1 => self.comparison(ty.lanes),
@@ -160,7 +171,9 @@ impl Writer {
 
     fn float_operation(&mut self, a: &Value, b: &Value) -> Value {
         let ty = a.ty;
-        match self.pick("fadd fadd fsub fmul fmul fdiv fneg fabs sqrt floor ceil trunc rint round minimum maximum class") {
+        match self
+            .pick("fadd fadd fsub fmul fmul fdiv fneg fabs sqrt floor ceil trunc rint round minimum maximum class")
+        {
             opcode @ ("fadd" | "fsub" | "fmul" | "fdiv") => self.binary(opcode, a, b),
             "fneg" => self.emit(ty, format_args!("fneg {a}")),
             name @ ("minimum" | "maximum") if matches!(ty.bits, 32 | 64) => self.call_intrinsic(name, ty, &[a, b]),
@@ -178,7 +191,11 @@ impl Writer {
         let kind = self.pick("plain plain plain plain shift shift divide two one funnel checked promise");
         match kind {
             "shift" if ty.bits > 2 => {
-                let amount = if self.random.bool() { ty.number(self.random.u32(..ty.bits)) } else { self.binary("urem", b, &ty.number(ty.bits)) };
+                let amount = if self.random.bool() {
+                    ty.number(self.random.u32(..ty.bits))
+                } else {
+                    self.binary("urem", b, &ty.number(ty.bits))
+                };
                 match self.pick("shl lshr ashr shl lshr ashr ushl.sat sshl.sat") {
                     name if name.ends_with("sat") => self.call_intrinsic(name, ty, &[a, &amount]),
                     opcode => self.binary(opcode, a, &amount),
@@ -186,7 +203,9 @@ impl Writer {
             }
             "divide" if ty.bits > 3 && (ty.bits <= 128 || ty.lanes == 0) => {
                 let divisor = match self.random.bool() {
-                    true => ty.number([3, 5, 6, 7, -3, 4, -4, 2][self.random.usize(..8)] << self.random.u32(..ty.bits.min(30) - 3)),
+                    true => ty.number(
+                        [3, 5, 6, 7, -3, 4, -4, 2][self.random.usize(..8)] << self.random.u32(..ty.bits.min(30) - 3),
+                    ),
                     false => {
                         let even = self.binary("and", b, &ty.number(-2));
                         self.binary("or", &even, &ty.number(2))
@@ -204,11 +223,13 @@ impl Writer {
                 name => self.call_intrinsic(if ty.bits.is_multiple_of(16) { name } else { "ctpop" }, ty, &[a]),
             },
             "funnel" => {
-                let (name, amount, low) = (self.pick("fshl fshr"), self.operand(ty), if self.random.bool() { a } else { b });
+                let (name, amount, low) =
+                    (self.pick("fshl fshr"), self.operand(ty), if self.random.bool() { a } else { b });
                 self.call_intrinsic(name, ty, &[a, low, &amount])
             }
             "checked" if ty.bits <= 128 => {
-                let (name, truth, field) = (self.pick("sadd uadd ssub usub smul umul"), ty.with_integers(1), self.random.usize(..2));
+                let (name, truth, field) =
+                    (self.pick("sadd uadd ssub usub smul umul"), ty.with_integers(1), self.random.usize(..2));
                 let both = self.name(format_args!("call {{{ty}, {truth}}} @llvm.{name}.with.overflow({a}, {b})"));
                 self.emit([ty, truth][field], format_args!("extractvalue {{{ty}, {truth}}} {both}, {field}"))
             }
@@ -223,14 +244,17 @@ impl Writer {
     /// An instruction with flags, on operands that keep its promise.
     fn promising_operation(&mut self, a: &Value, b: &Value) -> Value {
         let (ty, two) = (a.ty, a.ty.number(2));
-        let (small, other, raised) = (self.binary("lshr", a, &two), self.binary("and", b, &ty.number(3)), self.binary("shl", a, &two));
+        let (small, other, raised) =
+            (self.binary("lshr", a, &two), self.binary("and", b, &ty.number(3)), self.binary("shl", a, &two));
         match self.random.u8(..6) {
             0 => self.binary("add nuw nsw", &small, &other),
             1 => self.binary("or disjoint", &raised, &other),
             2 => self.binary("shl nuw", &small, &two),
             3 => self.binary("sdiv exact", &raised, &ty.number(4)),
             4 => self.binary("ashr exact", &raised, &two),
-            _ if ty.bits < 64 => self.emit(ty.with_integers(64), format_args!("zext nneg {small} to {}", ty.with_integers(64))),
+            _ if ty.bits < 64 => {
+                self.emit(ty.with_integers(64), format_args!("zext nneg {small} to {}", ty.with_integers(64)))
+            }
             _ => self.emit(ty, format_args!("freeze {small}")),
         }
     }

@@ -28,7 +28,9 @@ impl Type {
         let widths: &[u32] = match (is_float, lanes) {
             (true, 0) => &[32, 32, 32, 64, 64, 64, 16, 128, if has_extended { 80 } else { 64 }],
             (true, _) => &[32, 64],
-            (false, 0) => &[1, 8, 8, 16, 16, 32, 32, 32, 32, 64, 64, 64, 64, 128, 128, 3, 12, 24, 33, 59, 72, 96, 129, 256],
+            (false, 0) => {
+                &[1, 8, 8, 16, 16, 32, 32, 32, 32, 64, 64, 64, 64, 128, 128, 3, 12, 24, 33, 59, 72, 96, 129, 256]
+            }
             (false, _) => &[1, 8, 8, 8, 16, 16, 16, 32, 32, 32, 64, 64, 7, 24],
         };
         Self { is_float, bits: widths[random.usize(..widths.len())], lanes }
@@ -54,7 +56,10 @@ impl Type {
 
     /// The number in every lane of an integer type.
     pub fn number(self, number: impl fmt::Display) -> Value {
-        Value { ty: self, name: if self.lanes == 0 { number.to_string() } else { format!("splat ({} {number})", self.with_lanes(0)) } }
+        Value {
+            ty: self,
+            name: if self.lanes == 0 { number.to_string() } else { format!("splat ({} {number})", self.with_lanes(0)) },
+        }
     }
 }
 

@@ -100,18 +100,15 @@ impl Section {
     /// Ends with the assembly text of `code`, without its directives for unwinding.
     fn finish(mut self, body: ir::Function, code: &CompiledFunction) -> String {
         let global_name = &|index| body.module[GlobalId::from_u32(index)].name.to_string();
-        let (source, mut done) = (&code.assembly.text, 0);
         let mut runs = vec![(Inst::NO_ORIGIN, String::new())];
-        for &(offset, hole) in
-            code.assembly.holes.iter().chain(&[(source.len() as u32, AssemblyHole::Origin(Inst::NO_ORIGIN))])
-        {
+        for (piece, hole) in code.assembly.pieces() {
             let (_, text) = runs.last_mut().expect("there is a first run");
-            *text += &source[std::mem::replace(&mut done, offset as usize)..offset as usize];
+            *text += piece;
             match hole {
-                AssemblyHole::Symbol(symbol) => *text += &code.symbols[symbol].display(global_name).to_string(),
-                AssemblyHole::Label(place) => *text += &format!(".L{}", place.0),
-                AssemblyHole::Origin(origin) => runs.push((origin, String::new())),
-                AssemblyHole::Unwind(_) => {}
+                Some(AssemblyHole::Symbol(symbol)) => *text += &code.symbols[symbol].display(global_name).to_string(),
+                Some(AssemblyHole::Label(place)) => *text += &format!(".L{}", place.0),
+                Some(AssemblyHole::Origin(origin)) => runs.push((origin, String::new())),
+                Some(AssemblyHole::Unwind(_)) | None => {}
             }
         }
         let lines = runs.iter().flat_map(|(origin, text)| {

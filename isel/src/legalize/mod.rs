@@ -95,7 +95,9 @@ impl Lowering {
         let single = match head.op {
             Op::Bitcast => Some(self.legalize_bitcast(head.ty, inputs[0])),
             _ if head.op.is(OpTraits::MEMORY) => return self.legalize_access(head, inputs, ty),
-            _ if ty.is_vector() => self.legalize_vector(head, inputs),
+            _ if ty.is_vector() || matches!(head.op, Op::ExtractLane | Op::Reduce) => {
+                self.legalize_vector(head, inputs)
+            }
             Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc => Some(self.legalize_resize(head, inputs[0])),
             _ => match self.legal.action(ty) {
                 Action::Promote(wide) => {

@@ -5,7 +5,7 @@
 
 use super::{MachineCode, opposite};
 use crate::{
-    Code, CodePlace, CompiledFunction, Error, Inst, Item, Operand, Options, Reach, Target, Traits, UnwindStep,
+    Code, CodePlace, CompiledFunction, Encoding, Error, Inst, Item, Operand, Options, Reach, Target, Traits, UnwindStep,
 };
 
 /// After this many rounds all branches are made long, which keeps the search linear.
@@ -42,9 +42,15 @@ pub(crate) struct Assembler {
 
 impl Assembler {
     /// Finds the size of everything in `code`.
-    pub fn measure(&mut self, code: &Code, target: &dyn Target, options: Options) -> Result<(), Error> {
-        self.write_draft(code, target, options);
-        let jump = target.reach(target.jump());
+    pub fn measure(
+        &mut self,
+        code: &Code,
+        target: &dyn Target,
+        encoding: &dyn Encoding,
+        options: Options,
+    ) -> Result<(), Error> {
+        self.write_draft(code, target, encoding, options);
+        let jump = encoding.reach(target.jump());
         for round in 0.. {
             let mut shift = 0i32;
             for gap in &mut self.gaps {
@@ -81,7 +87,13 @@ impl Assembler {
     }
 
     /// Writes the code that was measured last, and replaces the labels in `compiled` by offsets.
-    pub fn finish(&mut self, code: &Code, target: &dyn Target, compiled: &mut CompiledFunction) {
+    pub fn finish(
+        &mut self,
+        code: &Code,
+        target: &dyn Target,
+        encoding: &dyn Encoding,
+        compiled: &mut CompiledFunction,
+    ) {
         let out = &mut compiled.code;
         out.reserve_exact(self.offset(self.draft.bytes.len() as u32, self.gaps.len()) as usize);
         let mut copied = 0;
@@ -89,8 +101,8 @@ impl Assembler {
             out.extend_from_slice(&self.draft.bytes[copied..gap.draft_offset as usize]);
             copied = gap.draft_offset as usize + 1;
             match gap.branch {
-                Some(branch) => self.write_branch(branch, code, target, out),
-                None => target.pad(self.offset(copied as u32, index + 1) as usize - out.len(), out),
+                Some(branch) => self.write_branch(branch, code, target, encoding, out),
+                None => encoding.pad(self.offset(copied as u32, index + 1) as usize - out.len(), out),
             }
         }
         out.extend_from_slice(&self.draft.bytes[copied..]);
@@ -108,7 +120,7 @@ impl Assembler {
         }
     }
 
-    fn write_draft(&mut self, code: &Code, target: &dyn Target, options: Options) {
+    fn write_draft(&mut self, code: &Code, target: &dyn Target, encoding: &dyn Encoding, options: Options) {
         self.draft.bytes.clear();
         self.draft.relocations.clear();
         self.gaps.clear();
@@ -128,10 +140,10 @@ impl Assembler {
                         rows[usize::from(inst.opcode.0)].traits.intersects(Traits::BRANCHES | Traits::JUMPS);
                     match operands.iter().filter(|_| may_branch).find_map(Operand::label) {
                         Some(label) => {
-                            let reach = target.reach(inst.opcode);
+                            let reach = encoding.reach(inst.opcode);
                             self.add_gap(Some(Branch { item: index as u32, label, reach, is_long: false }), 1);
                         }
-                        None => target.encode(inst.opcode, operands, code.features, &mut self.draft),
+                        None => encoding.encode(inst.opcode, operands, code.features, &mut self.draft),
                     }
                 }
                 Item::Block(label) | Item::Label(label) => {
@@ -168,7 +180,14 @@ impl Assembler {
         has_changed
     }
 
-    fn write_branch(&self, branch: Branch, code: &Code, target: &dyn Target, out: &mut Vec<u8>) {
+    fn write_branch(
+        &self,
+        branch: Branch,
+        code: &Code,
+        target: &dyn Target,
+        encoding: &dyn Encoding,
+        out: &mut Vec<u8>,
+    ) {
         let (Item::Inst(inst) | Item::Verbatim(inst)) = code.items[branch.item as usize] else {
             unreachable!("a branch is an instruction")
         };
@@ -176,10 +195,10 @@ impl Assembler {
         if branch.is_long && branch.reach.long_size.is_none() {
             let (opcode, operands) = opposite(inst, operands, target);
             let (size, jump) = (i32::from(branch.reach.size), target.jump());
-            target.encode_branch(opcode, &operands, size + i32::from(target.reach(jump).size), false, out);
-            target.encode_branch(jump, &[Operand::Label(branch.label)], distance - size, false, out);
+            encoding.encode_branch(opcode, &operands, size + i32::from(encoding.reach(jump).size), false, out);
+            encoding.encode_branch(jump, &[Operand::Label(branch.label)], distance - size, false, out);
         } else {
-            target.encode_branch(inst.opcode, operands, distance, branch.is_long, out);
+            encoding.encode_branch(inst.opcode, operands, distance, branch.is_long, out);
         }
     }
 

@@ -45,6 +45,13 @@ pub(crate) fn write_text(
 }
 
 impl AssemblyText {
+    /// The text in pieces, each with the hole that follows it. The last has none.
+    pub fn pieces(&self) -> impl Iterator<Item = (&str, Option<AssemblyHole>)> {
+        let ends =
+            self.holes.iter().map(|&(offset, hole)| (offset as usize, Some(hole))).chain([(self.text.len(), None)]);
+        ends.scan(0, |start, (end, hole)| Some((&self.text[std::mem::replace(start, end)..end], hole)))
+    }
+
     /// Appends formatted text. It lets `write!` be used with no result to check.
     pub fn write_fmt(&mut self, arguments: fmt::Arguments) {
         fmt::Write::write_fmt(&mut self.text, arguments).expect("a string takes any text");

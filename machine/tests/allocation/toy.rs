@@ -124,6 +124,16 @@ impl Target for Toy {
         code.push(OPERATE, &[]);
     }
 
+    fn encoding(&self) -> Option<&dyn Encoding> {
+        Some(self)
+    }
+
+    fn print_operand(&self, operand: Operand, _info: &OperandInfo, _modifier: &str, out: &mut AssemblyText) {
+        write!(out, "{operand:?}");
+    }
+}
+
+impl Encoding for Toy {
     fn encode(&self, opcode: Opcode, _operands: &[Operand], _features: Features, out: &mut MachineCode) {
         out.bytes.push(opcode.0 as u8);
     }
@@ -140,9 +150,5 @@ impl Target for Toy {
 
     fn pad(&self, size: usize, out: &mut Vec<u8>) {
         out.resize(out.len() + size, 0);
-    }
-
-    fn print_operand(&self, operand: Operand, _info: &OperandInfo, _modifier: &str, out: &mut AssemblyText) {
-        write!(out, "{operand:?}");
     }
 }

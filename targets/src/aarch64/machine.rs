@@ -4,8 +4,8 @@ use super::encoder::Encoder;
 use super::tables::{self, opcode, register};
 use super::{AArch64, SCRATCH, address, frame, inline_assembly, peephole, printer};
 use seldag_machine::{
-    AssemblyText, Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach,
-    RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
+    AssemblyText, Code, Encoding, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg,
+    Reach, RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 use smallvec::SmallVec;
 
@@ -99,29 +99,8 @@ impl Target for AArch64 {
         peephole::run(code);
     }
 
-    fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
-        tables::encode(opcode, operands, &mut Encoder::new(out));
-    }
-
-    fn reach(&self, opcode: Opcode) -> Reach {
-        let bytes = match opcode {
-            opcode::B => 1 << 27,
-            opcode::TB_I32 | opcode::TB_I64 => 1 << 15,
-            _ => 1 << 20,
-        };
-        Reach { size: 4, distances: (-bytes, bytes - 4), long_size: None }
-    }
-
-    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, _is_long: bool, out: &mut Vec<u8>) {
-        let placed = |operand: &Operand| operand.label().map_or(*operand, |_| Operand::Imm(distance.into()));
-        let operands: SmallVec<[Operand; 4]> = operands.iter().map(placed).collect();
-        let mut code = MachineCode { bytes: std::mem::take(out), relocations: Vec::new() };
-        tables::encode(opcode, &operands, &mut Encoder::new(&mut code));
-        *out = code.bytes;
-    }
-
-    fn pad(&self, size: usize, out: &mut Vec<u8>) {
-        (0..size / 4).for_each(|_| self.encode_branch(opcode::NOP, &[], 0, false, out));
+    fn encoding(&self) -> Option<&dyn Encoding> {
+        Some(self)
     }
 
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
@@ -151,5 +130,32 @@ impl Target for AArch64 {
 
     fn spellings(&self, text: &str, _is_second_dialect: bool) -> Vec<String> {
         inline_assembly::spellings(text)
+    }
+}
+
+impl Encoding for AArch64 {
+    fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
+        tables::encode(opcode, operands, &mut Encoder::new(out));
+    }
+
+    fn reach(&self, opcode: Opcode) -> Reach {
+        let bytes = match opcode {
+            opcode::B => 1 << 27,
+            opcode::TB_I32 | opcode::TB_I64 => 1 << 15,
+            _ => 1 << 20,
+        };
+        Reach { size: 4, distances: (-bytes, bytes - 4), long_size: None }
+    }
+
+    fn encode_branch(&self, opcode: Opcode, operands: &[Operand], distance: i32, _is_long: bool, out: &mut Vec<u8>) {
+        let placed = |operand: &Operand| operand.label().map_or(*operand, |_| Operand::Imm(distance.into()));
+        let operands: SmallVec<[Operand; 4]> = operands.iter().map(placed).collect();
+        let mut code = MachineCode { bytes: std::mem::take(out), relocations: Vec::new() };
+        tables::encode(opcode, &operands, &mut Encoder::new(&mut code));
+        *out = code.bytes;
+    }
+
+    fn pad(&self, size: usize, out: &mut Vec<u8>) {
+        (0..size / 4).for_each(|_| self.encode_branch(opcode::NOP, &[], 0, false, out));
     }
 }

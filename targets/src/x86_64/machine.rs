@@ -4,8 +4,8 @@ use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
 use super::{X86_64, frame, inline_assembly, peephole, printer, upper_halves};
 use seldag_machine::{
-    AssemblyText, Code, Features, Frame, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach, RegClass,
-    RegSet, Registers, SaveArea, Statement, Target, Transfer,
+    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach,
+    RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 
 static REGISTERS: Registers =
@@ -103,28 +103,8 @@ impl Target for X86_64 {
         upper_halves::clear(code);
     }
 
-    fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
-        tables::encode(opcode, operands, &mut Encoder::new(out));
-    }
-
-    fn reach(&self, opcode: Opcode) -> Reach {
-        Reach { size: 2, distances: (2 - 128, 2 + 127), long_size: Some(if opcode == opcode::JMP { 5 } else { 6 }) }
-    }
-
-    fn encode_branch(&self, _opcode: Opcode, operands: &[Operand], distance: i32, is_long: bool, out: &mut Vec<u8>) {
-        let start = out.len();
-        match (operands[0], is_long) {
-            (Operand::Cond(condition), false) => return out.extend([0x70 + condition, (distance - 2) as u8]),
-            (_, false) => return out.extend([0xeb, (distance - 2) as u8]),
-            (Operand::Cond(condition), true) => out.extend([0x0f, 0x80 + condition]),
-            (_, true) => out.push(0xe9),
-        }
-        let size = (out.len() - start + 4) as i32;
-        out.extend((distance - size).to_le_bytes());
-    }
-
-    fn pad(&self, size: usize, out: &mut Vec<u8>) {
-        encoder::pad(size, out);
+    fn encoding(&self) -> Option<&dyn Encoding> {
+        Some(self)
     }
 
     fn print_operand(&self, operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
@@ -162,5 +142,31 @@ impl Target for X86_64 {
 
     fn comment_marker(&self) -> &'static str {
         "#"
+    }
+}
+
+impl Encoding for X86_64 {
+    fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
+        tables::encode(opcode, operands, &mut Encoder::new(out));
+    }
+
+    fn reach(&self, opcode: Opcode) -> Reach {
+        Reach { size: 2, distances: (2 - 128, 2 + 127), long_size: Some(if opcode == opcode::JMP { 5 } else { 6 }) }
+    }
+
+    fn encode_branch(&self, _opcode: Opcode, operands: &[Operand], distance: i32, is_long: bool, out: &mut Vec<u8>) {
+        let start = out.len();
+        match (operands[0], is_long) {
+            (Operand::Cond(condition), false) => return out.extend([0x70 + condition, (distance - 2) as u8]),
+            (_, false) => return out.extend([0xeb, (distance - 2) as u8]),
+            (Operand::Cond(condition), true) => out.extend([0x0f, 0x80 + condition]),
+            (_, true) => out.push(0xe9),
+        }
+        let size = (out.len() - start + 4) as i32;
+        out.extend((distance - size).to_le_bytes());
+    }
+
+    fn pad(&self, size: usize, out: &mut Vec<u8>) {
+        encoder::pad(size, out);
     }
 }

@@ -6,8 +6,8 @@ mod x86_64;
 
 use object::{Object, ObjectSection, RelocationFlags};
 use seldag_machine::{
-    Address, AssemblyHole, AssemblyText, Features, Forms, GENERIC_INSTRUCTIONS, InstInfo, MachineCode, Opcode, Operand,
-    OperandInfo, PReg, Symbol, Target,
+    Address, AssemblyHole, AssemblyText, Encoding, Features, Forms, GENERIC_INSTRUCTIONS, InstInfo, MachineCode,
+    Opcode, Operand, OperandInfo, PReg, Symbol, Target,
 };
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -54,7 +54,7 @@ struct Sample {
 }
 
 /// The candidates for an operand, in one list for each of its forms. A label is the instruction's own.
-fn candidates(target: &(impl Target + Samples), row: &InstInfo, info: &OperandInfo) -> Vec<Vec<Operand>> {
+fn candidates(target: &(impl Target + Encoding + Samples), row: &InstInfo, info: &OperandInfo) -> Vec<Vec<Operand>> {
     let is_fit = |it: &PReg| it.class() == info.class && info.fixed.is_none_or(|fixed| fixed == *it);
     let of_form = |form| match form {
         Forms::REG => target.registers().allocatable.filter(is_fit).map(Operand::use_of).collect(),
@@ -69,7 +69,7 @@ fn candidates(target: &(impl Target + Samples), row: &InstInfo, info: &OperandIn
     info.forms.difference(Forms::ALIGNED).iter().map(of_form).collect()
 }
 
-fn samples_of(target: &(impl Target + Samples), opcode: Opcode, row: &InstInfo) -> Vec<Sample> {
+fn samples_of(target: &(impl Target + Encoding + Samples), opcode: Opcode, row: &InstInfo) -> Vec<Sample> {
     let candidates: Vec<_> = row.operands.iter().map(|info| candidates(target, row, info)).collect();
     let mut state = u64::from(opcode.0);
     let mut below = |count: usize| {
@@ -95,7 +95,7 @@ fn samples_of(target: &(impl Target + Samples), opcode: Opcode, row: &InstInfo) 
     samples
 }
 
-fn sample(target: &(impl Target + Samples), opcode: Opcode, operands: &[Operand], distance: i32) -> Sample {
+fn sample(target: &(impl Target + Encoding + Samples), opcode: Opcode, operands: &[Operand], distance: i32) -> Sample {
     let mut code = MachineCode::default();
     if operands.contains(&Operand::Label(0)) {
         let (least, greatest) = target.reach(opcode).distances;
@@ -122,7 +122,7 @@ fn assemble(source: &str, arguments: &[&str]) -> Vec<u8> {
     output.stdout
 }
 
-fn compare_all_rows<T: Target + Samples>(target: &T) {
+fn compare_all_rows<T: Target + Encoding + Samples>(target: &T) {
     let rows = target.instructions().iter().zip(0..).skip(GENERIC_INSTRUCTIONS.len());
     let rows = rows.filter(|(row, _)| !row.syntax.is_empty());
     let samples: Vec<_> = rows.flat_map(|(row, opcode)| samples_of(target, Opcode(opcode), row)).collect();

@@ -20,10 +20,10 @@ impl Lowering {
             Action::Promote(wide) => Some((ty, wide)),
             _ => None,
         });
-        // A division must not see the lanes that widening makes up.
-        let may_trap = matches!(head.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem);
+        // The lanes that widening makes up could trap in a division, and would each cost a call for a float's remainder.
+        let is_costly = matches!(head.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FRem);
         Some(match promotion {
-            _ if may_trap || actions.contains(&Action::Scalarize) => self.scalarize(head, inputs),
+            _ if is_costly || actions.contains(&Action::Scalarize) => self.scalarize(head, inputs),
             _ if !to.lanes().is_power_of_two() => self.in_more_lanes(head, inputs, to.lanes().next_power_of_two()),
             Some(_) if matches!(head.op, Op::ZExt | Op::SExt | Op::AnyExt | Op::Trunc) => {
                 self.legalize_resize(head, inputs[0])
