@@ -6,6 +6,7 @@ pub use differential::{Case, Input, compare_with_llc};
 
 use seldag::{Emit, Module, Options, Result, Source};
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -64,6 +65,13 @@ impl<'a> Platform<'a> {
             ),
         )
     }
+}
+
+/// The seeds that the variable `SEEDS` gives as `first..end`, or else `default`.
+pub fn seeds(default: Range<u64>) -> Range<u64> {
+    let parse =
+        |range: String| range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    std::env::var("SEEDS").map_or(default, |range| parse(range).expect("SEEDS is `first..end`"))
 }
 
 /// Runs a command line in a folder. It gives what that printed, or else says how it failed.

@@ -84,6 +84,7 @@ impl Machine {
 
     /// The machine that `target` names, or else the module, or else the host.
     pub(crate) fn for_module(module: &Module, target: Option<&str>, cpu: Option<&str>) -> Result<Self> {
+        check_flags(module)?;
         let (host, own) = (Triple::host().architecture.to_string(), module.triple().filter(|it| !it.is_empty()));
         let machine = Self::new(target.or(own).unwrap_or(&host), cpu)?;
         machine.check_module(module).map(|()| machine)
@@ -98,5 +99,30 @@ impl Machine {
             ))),
             _ => Ok(()),
         }
+    }
+}
+
+/// Module flags that change all code and cannot be honoured, each with the greatest value that changes nothing.
+const REFUSED_FLAGS: [(&str, u64); 8] = [
+    ("Code Model", 1),
+    ("cf-protection-branch", 0),
+    ("cf-protection-return", 0),
+    ("function_return_thunk_extern", 0),
+    ("guarded-control-stack", 0),
+    ("indirect_branch_cs_prefix", 0),
+    ("kcfi", 0),
+    ("override-stack-alignment", 0),
+];
+
+fn check_flags(module: &Module) -> Result<()> {
+    let is_refused = |key: &[u8], value| {
+        let harmless = REFUSED_FLAGS.iter().find(|flag| flag.0.as_bytes() == key).map(|flag| flag.1);
+        key.starts_with(b"stack-protector-guard") || harmless.is_some_and(|it| module.metadata_int(value) > Some(it))
+    };
+    match module.flags().find(|(key, value)| is_refused(key, *value)) {
+        Some((key, value)) => {
+            Err(module.metadata_error(value, format!("the module flag \"{}\" is not supported", key.escape_ascii())))
+        }
+        None => Ok(()),
     }
 }

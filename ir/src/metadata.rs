@@ -185,6 +185,12 @@ impl Module {
         })
     }
 
+    /// An error that points at metadata.
+    #[cold]
+    pub fn metadata_error(&self, metadata: Metadata, message: impl Into<String>) -> crate::Error {
+        self.source.error(metadata.0, message)
+    }
+
     /// The value of a module flag that is a number.
     pub fn flag(&self, key: &str) -> Option<u64> {
         self.metadata_int(self.flags().find(|(other, _)| **other == *key.as_bytes())?.1)

@@ -8,9 +8,8 @@ mod operations;
 mod types;
 
 use rayon::prelude::*;
-use seldag_tests::{Platform, compare_with_llc};
+use seldag_tests::{Platform, compare_with_llc, seeds};
 
-const DEFAULT_SEEDS: std::ops::Range<u64> = 0..600;
 const FUNCTIONS_PER_PROGRAM: usize = 20;
 
 /// The features of each level, as both compilers name them.
@@ -25,11 +24,7 @@ const LEVELS: [(&str, &str); 5] = [
 #[test]
 #[ignore = "needs LLVM 22, GCC for both targets, and QEMU"]
 fn random_functions_give_what_llc_gives() {
-    let seeds = std::env::var("SEEDS").map_or(DEFAULT_SEEDS, |range| {
-        let (first, end) = range.split_once("..").expect("SEEDS is `first..end`");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
-    let seeds: Vec<_> = seeds.collect();
+    let seeds: Vec<_> = seeds(0..600).collect();
     let run = |(level, (target, features)): (usize, (&str, &str))| {
         let own: Vec<_> = seeds.iter().filter(|&&seed| seed as usize % LEVELS.len() == level).collect();
         let compare = |seeds: &[&u64]| {

@@ -118,9 +118,6 @@ impl Builder<'_> {
 
     pub(super) fn place_guard(&mut self) {
         let Some(slot) = self.protector else { return };
-        if self.ir.module.flags().any(|(key, _)| key.starts_with(b"stack-protector-guard")) {
-            self.refuse("the module flags \"stack-protector-guard*\" are not supported");
-        }
         let (secret, guard) = (self.stack_secret(), self.slot_address(slot));
         self.make(Head::access(Op::Store, ValueType::CHAIN, VOLATILE, MemoryInfo::aligned(8)), &[secret, guard]);
     }

@@ -131,6 +131,16 @@ impl Builder<'_> {
         let Some(mut op) = direct_op(name) else {
             return match (name, arguments) {
                 ("ptrmask", &[pointer, mask]) if self.dag.ty(mask) == ty => Some(self.binary(Op::And, pointer, mask)),
+                ("experimental.cttz.elts", &[vector, _])
+                    if self.dag.ty(vector).is_integer() && ty.is_scalar_integer() =>
+                {
+                    let zero = self.lowering.constant(self.lowering.dag.ty(vector), 0);
+                    let (is_set, lanes) =
+                        (self.compare(CondCode::NE, vector, zero), ValueType::integer(self.dag.ty(vector).lanes()));
+                    let bits = self.bitcast(lanes, is_set);
+                    let count = self.unary(Op::Cttz, lanes, bits);
+                    Some(self.resize(Op::ZExt, ty, count))
+                }
                 ("ucmp", &[a, b]) => Some(self.three_way([CondCode::UGT, CondCode::ULT], ty, a, b)),
                 ("scmp", &[a, b]) => Some(self.three_way([CondCode::SGT, CondCode::SLT], ty, a, b)),
                 _ => self.float_intrinsic(name, ty, arguments),
