@@ -8,7 +8,7 @@ use crate::frame::FrameLayout;
 use crate::inline_assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
-    Block, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo, Item, Opcode,
+    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo, Item, Opcode,
     Operand, RegClass, Target, Traits, Transfer, UnwindStep,
 };
 use smallvec::SmallVec;
@@ -137,7 +137,7 @@ impl Linearizer<'_> {
             return;
         }
         self.code.origin = inst.origin;
-        let is_in_frame = self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
+        let is_in_frame = !self.function.slots.is_empty() && self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
         if is_in_frame {
             let first_operand = self.code.operands.len() as u32;
             self.code.operands.extend_from_within(inst.operands());
@@ -192,11 +192,10 @@ impl Linearizer<'_> {
         self.code.items.push(Item::Label(start));
         self.inst(call);
         self.code.items.push(Item::Label(end));
-        // The moves of the edge may stand in a block of their own before the pad.
-        let own = &self.function.blocks[landing_pad];
-        let blocks =
-            self.function.edges[own.successors.range()].iter().take(1).map(|edge| &self.function.blocks[edge.target]);
-        let mut insts = [own].into_iter().chain(blocks).flat_map(|data| &self.function.insts[data.insts.range()]);
+        // The moves of the edge may stand in blocks of their own before the pad.
+        let Function { blocks, edges, insts, .. } = self.function;
+        let next = |data: &&BlockData| edges[data.successors.range()].first().map(|edge| &blocks[edge.target]);
+        let mut insts = std::iter::successors(Some(&blocks[landing_pad]), next).flat_map(|data| &insts[data.insts.range()]);
         let pad = insts.find(|inst| inst.opcode == Opcode::LANDING_PAD).expect("unwinding leads to a landing pad");
         let [start, end, landing_pad] = [start, end, landing_pad.as_u32()].map(CodePlace);
         self.call_sites.push(CallSite { start, end, landing_pad, pad_origin: pad.origin });

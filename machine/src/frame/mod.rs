@@ -9,11 +9,13 @@ mod sharing;
 pub(crate) use sharing::SlotSharing;
 
 use crate::layout::Layout;
-use crate::{Error, Function, Operand, PReg, RegSet, Registers, Slot, SlotKind, Target, Traits};
+use crate::{Error, Function, Operand, PReg, RegSet, Registers, Slot, SlotKind, Target};
 use cranelift_entity::EntityRef;
 
 /// Offsets in a frame fit in 32 bits, with room to spare for the saved registers and for alignment.
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 16);
+
+const SMALL_FRAME: u64 = 96;
 
 /// What a prologue must build.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,10 +58,11 @@ pub struct SaveArea {
     pub frame_pointer_depth: u32,
 }
 
-/// The registers with a role in the frame.
+/// The registers with a role in the frame, and whether the return address must be kept.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct FrameRegisters {
     pub saved: RegSet,
+    pub has_calls: bool,
     has_frame_pointer: bool,
     base_pointer: Option<PReg>,
     realign: u32,
@@ -83,7 +86,7 @@ impl FrameRegisters {
             base_pointer = Some(spare.next_back().ok_or(Error::FrameRegisterClobbered)?);
         }
         let saved = RegSet::of(base_pointer.as_slice()) & needs.callee_saved;
-        Ok(Self { saved, has_frame_pointer, base_pointer, realign })
+        Ok(Self { saved, has_calls: false, has_frame_pointer, base_pointer, realign })
     }
 
     /// The registers that only code with a frame may touch.
@@ -123,7 +126,8 @@ impl FrameLayout {
         layout: &Layout,
     ) -> Result<(), Error> {
         let (registers, needs) = (target.registers(), &function.frame);
-        let has_calls = self.survey(function, target, sharing, layout);
+        let has_calls = roles.has_calls;
+        self.measure_heat(function, sharing, layout);
         let save_area = target.save_area(roles.saved, roles.has_frame_pointer, has_calls);
         let from_frame_pointer =
             roles.has_frame_pointer && roles.realign == 0 && (needs.dynamic_stack || registers.prefers_frame_pointer);
@@ -183,21 +187,18 @@ impl FrameLayout {
         }
     }
 
-    /// Measures the heat of the slots, and returns whether the function has calls.
-    fn survey(&mut self, function: &Function, target: &dyn Target, sharing: &SlotSharing, layout: &Layout) -> bool {
-        let rows = target.instructions();
+    /// Measures how often each slot is named. In a small frame every offset is short, so all count the same.
+    fn measure_heat(&mut self, function: &Function, sharing: &SlotSharing, layout: &Layout) {
         self.heat.clear();
-        self.heat.resize(function.slots.len(), 0.0);
-        let mut traits = Traits::empty();
-        for (block, data) in &function.blocks {
+        self.heat.extend(function.slots.keys().map(|slot| f32::from(sharing.storage(slot) == slot)));
+        if function.slots.values().fold(0u64, |sum, slot| sum.saturating_add(slot.size)) <= SMALL_FRAME {
+            return;
+        }
+        self.heat.fill(0.0);
+        for &block in &layout.order {
             // Every mention costs bytes, however cold it is.
             let heat = layout.frequency(block) + 1.0;
-            for inst in &function.insts[data.insts.range()] {
-                let own = rows[usize::from(inst.opcode.0)].traits;
-                traits |= if own.contains(Traits::RETURNS) { Traits::empty() } else { own };
-                if self.heat.is_empty() {
-                    continue;
-                }
+            for inst in &function.insts[function.blocks[block].insts.range()] {
                 for &operand in &function.operands[inst.operands()] {
                     if let Some(slot) = function.input_of_constant(operand).slot() {
                         self.heat[sharing.storage(slot).index()] += heat;
@@ -205,7 +206,6 @@ impl FrameLayout {
                 }
             }
         }
-        traits.contains(Traits::CALLS)
     }
 
     /// Puts each slot that is ever named below `top`, the hottest for their size nearest to the register that reaches

@@ -1,11 +1,11 @@
 //! Chooses the order in which the blocks of an allocated function are emitted.
 //!
-//! Edges are first led past empty and repeated blocks. Then each block is followed by its likeliest successor, provided that no other
+//! First, repeated code is merged and the prologue is placed. Then each block is followed by its likeliest successor, provided that no other
 //! way into that successor is still to be placed, or that the other ways are rare. Loops stay together, cold blocks come
 //! last, and a block that would jump back to a loop's header stands before the header instead.
 
+mod merge;
 mod shrink_wrap;
-mod thread;
 
 pub(crate) use shrink_wrap::FrameState;
 
@@ -29,9 +29,11 @@ struct Node {
     loop_end: u32,
     /// Where control really goes when it comes here.
     destination: Block,
-    /// The list of the short blocks that go on to this one, and its own place in such a list.
-    first_short: PackedOption<Block>,
-    next_short: PackedOption<Block>,
+    /// The list of the blocks that only go on to this one, and its own place in such a list.
+    first_source: PackedOption<Block>,
+    next_source: PackedOption<Block>,
+    /// The block that its last instructions were moved to. For such a block, itself.
+    tail: PackedOption<Block>,
     /// Whether it is left out, or has its place already.
     is_done: bool,
     /// How many forward edges into it come from blocks without a place, and how often they are taken.
@@ -79,7 +81,7 @@ impl Layout {
         frame_registers: RegSet,
     ) {
         self.rank(function, cfg, split_edges);
-        self.thread_edges(function, rows, cfg);
+        self.merge_blocks(function, rows, cfg);
         self.shrink_wrap(function, rows, cfg, frame_registers);
         self.survey_edges(function, rows);
         self.order.clear();
@@ -144,8 +146,9 @@ impl Layout {
             rank,
             loop_end: cfg.nodes[anchor].header.expand().map_or(u32::MAX, |header| 6 * cfg.nodes[header].loop_end),
             destination: block,
-            first_short: None.into(),
-            next_short: None.into(),
+            tail: None.into(),
+            first_source: None.into(),
+            next_source: None.into(),
             is_done: false,
             waiting: (0, 0.0),
             latch: None.into(),

@@ -6,7 +6,7 @@
 
 use super::{Layout, Node, is_silent};
 use crate::cfg::Cfg;
-use crate::{Block, BlockData, Edge, EdgeKind, Function, InstInfo, Opcode, Operand, RegSet, Span, Traits};
+use crate::{Block, BlockData, EdgeKind, Function, InstInfo, Opcode, Operand, RegSet, Traits};
 use cranelift_entity::EntityRef;
 
 /// The part of all calls that must return bare, for each prologue.
@@ -113,20 +113,14 @@ impl Layout {
 
     /// Adds the block that bare blocks go to in place of `block`: its copy, or else a prologue.
     fn add_substitute(&mut self, function: &mut Function, block: Block, frequency: f32, is_copy: bool) {
-        let mut data = function.blocks[block];
+        let substitute = function.blocks.push(if is_copy { function.blocks[block] } else { BlockData::default() });
+        let (frame, rank) = (if is_copy { FrameState::Bare } else { FrameState::Building }, self.nodes[block].rank - 1);
+        self.nodes.push(Node { frequency, frame, rank, destination: substitute, ..self.nodes[block] });
         if is_copy {
             self.nodes[block].frequency -= frequency;
         } else {
-            data = BlockData {
-                successors: Span::new(function.edges.len(), function.edges.len() + 1),
-                ..BlockData::default()
-            };
-            function.edges.push(Edge { target: block, arguments: Span::default(), weight: 1, kind: EdgeKind::Direct });
-            self.edge_frequencies.push(frequency);
+            self.lead(function, substitute, block);
         }
-        let substitute = function.blocks.push(data);
-        let (frame, rank) = (if is_copy { FrameState::Bare } else { FrameState::Building }, self.nodes[block].rank - 1);
-        self.nodes.push(Node { frequency, frame, rank, destination: substitute, ..self.nodes[block] });
         self.ranked.push((rank, substitute));
         self.inflows[block.index()].substitute = Some(substitute);
     }

@@ -101,6 +101,8 @@ pub(super) struct Liveness {
     pub all_clobbered: RegSet,
     /// The registers whose upper part any instruction destroys.
     pub upper_clobbered: RegSet,
+    /// Whether the function has any call but tail calls.
+    pub has_calls: bool,
     /// The size of the widest value that must be in a fixed register.
     pub widest_fixed_use: u8,
     /// For each position and class: how many local values are live.
@@ -190,7 +192,7 @@ impl Liveness {
         }));
         self.quick_returns.clear();
         self.quick_returns.resize(function.blocks.len(), 0.0);
-        self.widest_fixed_use = 0;
+        (self.widest_fixed_use, self.has_calls) = (0, false);
         self.uses.clear();
         self.segments.clear();
         self.affinities.clear();
@@ -241,7 +243,7 @@ impl Liveness {
         let operands = &function.operands[inst.operands()];
         let after = Cursor { position: cursor.position + 1, ..*cursor };
         if row.traits & (Traits::CALLS | Traits::RETURNS) == Traits::CALLS {
-            cursor.barrier = cursor.position;
+            (cursor.barrier, self.has_calls) = (cursor.position, true);
         }
         let (mut written, mut read) = (row.clobbers, RegSet::EMPTY);
         let mut tie = None;

@@ -8,7 +8,7 @@
 //!
 //! 1. `liveness` finds where each value is live, and what its uses cost and wish for.
 //! 2. `bundles` joins the values that should share a register, hottest copies first.
-//! 3. `plan` gives a home register to the bundles that outlive a block or a call, heaviest first, wherever that register
+//! 3. `plan` gives a home register to the bundles that outlive a block or a call, densest first, wherever that register
 //!    is to be had.
 //! 4. `assign` walks the blocks, meets the constraints of each instruction and gives registers to all other values. A
 //!    value that is live and in no register is in its slot, or is a constant.
@@ -87,6 +87,7 @@ impl Allocator {
         self.spills.report_lifetimes(&self.liveness, sharing);
 
         registers.saved = registers.saved | (self.assignment.touched & function.frame.callee_saved);
+        registers.has_calls = self.liveness.has_calls;
         self.frame_registers = registers;
         function.is_allocated = true;
         Ok(())

@@ -37,7 +37,7 @@ impl Assigner<'_> {
         let is_pad = self.function.edges[all[0].edge as usize].kind == EdgeKind::Unwind;
         let barred = if is_pad { self.liveness.clobbered[self.position as usize] } else { RegSet::EMPTY };
         let is_header = cfg.nodes[self.block].is_header();
-        for register in self.expected.without(barred) {
+        for register in self.expected.without(barred | self.shunned) {
             let value = self.claimants[register.index()];
             let arrival = self.arrival(value, earlier);
             // A value that comes from memory on some edges is better loaded once, where it is used.

@@ -64,6 +64,9 @@ impl Assigner<'_> {
         if row.traits.contains(Traits::COMMUTES) {
             self.commute(inst, row);
         }
+        if self.assign_plain(inst, row.traits)? {
+            return Ok(());
+        }
         let mut demands = Demands { forbidden: row.clobbers, destroyed: row.clobbers, ..Demands::default() };
         self.survey(inst, &mut demands);
         if row.traits.contains(Traits::RETURNS) {
@@ -86,16 +89,21 @@ impl Assigner<'_> {
         self.place_defs(&mut demands)?;
         self.out.insts.push(inst);
         for def in &demands.defs {
-            let register = def.register.expect("every definition is placed");
-            if self.held[register.index()].until == self.position + 2 && !self.liveness.is_used(def.value) {
-                self.release(register);
-            } else if self.is_terminator(row.traits) {
-                self.spills.add_def(def.value, f32::INFINITY);
-            } else {
-                self.add_def(def.value, register);
-            }
+            self.finish_def(def.value, def.register.expect("every definition is placed"), row.traits);
         }
         Ok(())
+    }
+
+    /// Follows the instruction that has put `value` in `register`.
+    #[inline]
+    pub(super) fn finish_def(&mut self, value: VReg, register: PReg, traits: Traits) {
+        if self.held[register.index()].until == self.position + 2 && !self.liveness.is_used(value) {
+            self.release(register);
+        } else if self.is_terminator(traits) {
+            self.spills.add_def(value, f32::INFINITY);
+        } else {
+            self.add_def(value, register);
+        }
     }
 
     fn free_value(&self, at: usize) -> Option<VReg> {
@@ -105,7 +113,8 @@ impl Assigner<'_> {
         }
     }
 
-    fn set_register(&mut self, at: usize, register: PReg) {
+    #[inline]
+    pub(super) fn set_register(&mut self, at: usize, register: PReg) {
         if let Operand::Reg(operand) = &mut self.function.operands[at] {
             operand.reg = register.into();
         }
@@ -262,7 +271,8 @@ impl Assigner<'_> {
         Ok(register)
     }
 
-    fn def_range(&self, value: VReg) -> Span {
+    #[inline]
+    pub(super) fn def_range(&self, value: VReg) -> Span {
         let start = self.position + 1;
         Span { start, end: self.liveness.live_until(value, start).expect("a value is live at its definition") }
     }

@@ -7,6 +7,7 @@
 mod choose;
 mod entry;
 mod inst;
+mod plain;
 
 use super::Context;
 use super::liveness::{Liveness, Scope};
@@ -17,7 +18,7 @@ use crate::{Block, Edge, Error, Function, Inst, PReg, RegSet, Span, Traits, VReg
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 /// A part of all calls that is worth sparing the prologue.
-const WORTH_NO_FRAME: f32 = 0.1;
+const WORTH_NO_FRAME: f32 = 0.2;
 
 /// What a register holds.
 #[derive(Clone, Copy)]
@@ -90,6 +91,8 @@ struct Assigner<'a> {
     /// The registers that are claimed at the entry of the block, and for which values.
     expected: RegSet,
     claimants: [VReg; 64],
+    /// The registers that are nobody's home in this block.
+    shunned: RegSet,
     /// The registers that cost nothing more to use.
     usable: RegSet,
     block: Block,
@@ -136,6 +139,7 @@ impl Assignment {
             held: [Held { value: VReg::new(0), until: 0, register, is_clean: false }; 64],
             occupied: RegSet::EMPTY,
             expected: RegSet::EMPTY,
+            shunned: RegSet::EMPTY,
             claimants: [VReg::new(0); 64],
             usable: plan.usable,
             block: Block::new(0),
@@ -167,19 +171,21 @@ impl Assigner<'_> {
                 self.expect(claim);
             }
         }
-        let entry = self.enter_block();
         let is_frugal = self.is_frugal();
+        self.shunned = if is_frugal { self.function.frame.callee_saved } else { RegSet::EMPTY };
+        let entry = self.enter_block();
         while self.rest.start < self.rest.end {
             let inst = self.function.insts[self.rest.start as usize];
             self.origin = inst.origin;
             if self.rest.start + 1 == self.rest.end {
-                self.settle_before_fork(inst, is_frugal);
+                self.settle_before_fork(inst);
             }
             self.assign_inst(inst)?;
             self.position += 1;
             self.rest.start += 1;
         }
         let exit = self.take_snapshot();
+        let is_frugal = is_frugal && (self.occupied & self.shunned).is_empty();
         self.occupied.for_each(|register| self.release(register));
         for claim in self.plan.ending(block) {
             self.out.values[claim.value.index()].home = None;
@@ -201,19 +207,17 @@ impl Assigner<'_> {
         let mut earlier =
             self.context.cfg.predecessors(self.block).iter().filter_map(|it| self.out.blocks.get(it.block));
         self.liveness.quick_returns[self.block.index()] * self.frequency >= WORTH_NO_FRAME
-            && (self.occupied & self.function.frame.callee_saved).is_empty()
-            && (self.block.index() == 0 || earlier.any(|it| it.is_frugal))
+            && (self.block.index() == 0 || earlier.all(|it| it.is_frugal))
     }
 
     /// Moves home the values that several successors need, which would otherwise each do it.
-    fn settle_before_fork(&mut self, last: Inst, is_frugal: bool) {
+    fn settle_before_fork(&mut self, last: Inst) {
         let edges = self.function.blocks[self.block].successors.range();
         if edges.len() < 2 {
             return;
         }
         let is_call = self.context.rows[usize::from(last.opcode.0)].traits.contains(Traits::CALLS);
-        let barred = self.liveness.clobbered[self.position as usize]
-            | if is_frugal { self.function.frame.callee_saved } else { RegSet::EMPTY };
+        let barred = self.liveness.clobbered[self.position as usize];
         for register in self.occupied.filter(|_| !is_call) {
             let value = self.held[register.index()].value;
             let Some(home) = self.home_of(value).filter(|&home| !(self.occupied | barred).contains(home)) else {
@@ -254,7 +258,7 @@ impl Assigner<'_> {
 
     #[inline]
     fn home_of(&self, value: VReg) -> Option<PReg> {
-        self.out.values[value.index()].home
+        self.out.values[value.index()].home.filter(|&home| !self.shunned.contains(home))
     }
 
     #[inline]
@@ -276,7 +280,7 @@ impl Assigner<'_> {
             return self.liveness.live_until(value, position);
         }
         let state = &mut self.out.values[value.index()];
-        if state.home.is_some() {
+        if state.home.is_some_and(|home| !self.shunned.contains(home)) {
             return Some(self.block_end);
         }
         while let Some(found) =

@@ -1,9 +1,9 @@
-//! Chooses a home register for each bundle, heaviest first.
+//! Chooses a home register for each bundle, the heaviest for their length first.
 //!
 //! A bundle need not get its register everywhere. In a block where the register is taken, or where the local values
 //! leave no room, it goes without; at a call that destroys the register it is stored, and loaded when next needed. The
 //! register on which that costs least wins, unless living in memory costs less. So a value is split around cold calls,
-//! crowded cold blocks and the loops of heavier values, and stays in one register across all the rest.
+//! crowded cold blocks and the loops that have better uses for its register, and stays in one register across all the rest.
 
 mod choice;
 
@@ -16,6 +16,8 @@ use cranelift_entity::EntityRef;
 const NONE: u32 = u32::MAX;
 /// For a longer run of positions, what holds anywhere in its block is taken to hold in it.
 const LONGEST_SCAN: u32 = 128;
+/// What is added to the length of every bundle, so that a few positions more or less decide nothing.
+const LEAST_LENGTH: f32 = 10.0;
 /// The blocks that planning may visit, for each position of the function.
 const VISITS_PER_POSITION: usize = 48;
 
@@ -65,7 +67,7 @@ pub(super) struct Plan {
     pub usable: RegSet,
     /// For each leader: the register that its bundle has.
     homes: Vec<Option<PReg>>,
-    /// The leaders, each behind a key that sorts the heaviest first.
+    /// The leaders, each behind a key that sorts them by priority.
     queue: Vec<u64>,
     /// For each segment of the bundle in hand: the obstacles in its first and in its last block.
     ends: Vec<[Obstacles; 2]>,
@@ -95,7 +97,8 @@ impl Plan {
                 && liveness.value(leader).scope != Scope::Untraced
                 && !segments.is_empty()
             {
-                self.queue.push(u64::from(!bundles.weight(leader).to_bits()) << 32 | u64::from(leader.as_u32()));
+                let key = priority(bundles.weight(leader), segments);
+self.queue.push(u64::from(!key.to_bits()) << 32 | u64::from(leader.as_u32()));
             }
         }
         self.queue.sort_unstable();
@@ -177,6 +180,12 @@ impl Plan {
         self.homes.resize(function.vregs.len(), None);
         self.usable = !function.frame.callee_saved | liveness.all_clobbered;
     }
+}
+
+/// A short bundle takes its register from few others, so it goes before a long one of the same weight.
+fn priority(weight: f32, segments: &[Segment]) -> f32 {
+    let root = (segments.iter().map(|it| it.end - it.start).sum::<u32>() as f32 + LEAST_LENGTH).sqrt();
+    weight / (root * root.sqrt())
 }
 
 /// The union of `sets` at `positions`, all of which are within `bound`.
