@@ -8,8 +8,8 @@ use crate::frame::FrameLayout;
 use crate::inline_assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
-    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo, Item, Opcode,
-    Operand, RegClass, Target, Traits, Transfer, UnwindStep,
+    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo,
+    Item, Opcode, Operand, RegClass, Target, Traits, Transfer, UnwindStep,
 };
 use smallvec::SmallVec;
 
@@ -137,7 +137,8 @@ impl Linearizer<'_> {
             return;
         }
         self.code.origin = inst.origin;
-        let is_in_frame = !self.function.slots.is_empty() && self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
+        let is_in_frame = !self.function.slots.is_empty()
+            && self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
         if is_in_frame {
             let first_operand = self.code.operands.len() as u32;
             self.code.operands.extend_from_within(inst.operands());
@@ -195,7 +196,8 @@ impl Linearizer<'_> {
         // The moves of the edge may stand in blocks of their own before the pad.
         let Function { blocks, edges, insts, .. } = self.function;
         let next = |data: &&BlockData| edges[data.successors.range()].first().map(|edge| &blocks[edge.target]);
-        let mut insts = std::iter::successors(Some(&blocks[landing_pad]), next).flat_map(|data| &insts[data.insts.range()]);
+        let mut insts =
+            std::iter::successors(Some(&blocks[landing_pad]), next).flat_map(|data| &insts[data.insts.range()]);
         let pad = insts.find(|inst| inst.opcode == Opcode::LANDING_PAD).expect("unwinding leads to a landing pad");
         let [start, end, landing_pad] = [start, end, landing_pad.as_u32()].map(CodePlace);
         self.call_sites.push(CallSite { start, end, landing_pad, pad_origin: pad.origin });

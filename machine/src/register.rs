@@ -138,6 +138,11 @@ impl RegSet {
         self.0.count_ones()
     }
 
+    /// A bit for the number of each register, whatever its class.
+    pub(crate) const fn numbers(self) -> u32 {
+        (self.0 | self.0 >> PReg::PER_CLASS) as u32
+    }
+
     /// The register with the lowest index.
     pub fn first(mut self) -> Option<PReg> {
         self.next()

@@ -58,12 +58,20 @@ impl Layout {
     }
 
     /// Cuts off the longest tail that a block in the list `first` has too, and returns the block that now follows.
-    fn share_tail(&mut self, function: &mut Function, rows: &[InstInfo], block: Block, first: PackedOption<Block>, next: Option<Block>) -> Option<Block> {
+    fn share_tail(
+        &mut self,
+        function: &mut Function,
+        rows: &[InstInfo],
+        block: Block,
+        first: PackedOption<Block>,
+        next: Option<Block>,
+    ) -> Option<Block> {
         let listed = std::iter::successors(first.expand(), |&it| self.nodes[it].next_source.expand());
         // A block that has been split has left its tail to the block that follows it.
         let others = listed.take(MOST_COMPARISONS).map(|it| self.nodes[it].tail.expand().unwrap_or(it));
         let tails = others.filter_map(|other| common_tail(function, rows, block, other));
-        let is_whole = |tail: &Tail| is_empty(function, Span { end: tail.starts[1], ..function.blocks[tail.other].insts });
+        let is_whole =
+            |tail: &Tail| is_empty(function, Span { end: tail.starts[1], ..function.blocks[tail.other].insts });
         let can_split = |other: Block| {
             let node = &self.nodes[other];
             let has_room = next.is_none_or(|next| !(node.rank + 1..node.rank + 2).contains(&self.nodes[next].rank));
@@ -105,7 +113,9 @@ impl Layout {
 }
 
 fn is_empty(function: &Function, insts: Span) -> bool {
-    function.insts[insts.range()].iter().all(|&inst| inst.opcode != Opcode::LANDING_PAD && is_silent(inst, &function.operands))
+    function.insts[insts.range()]
+        .iter()
+        .all(|&inst| inst.opcode != Opcode::LANDING_PAD && is_silent(inst, &function.operands))
 }
 
 /// The longest tail of both blocks at whose start the flags are dead.

@@ -67,7 +67,11 @@ impl Assigner<'_> {
     /// Leaves values without a home in the registers that they have on the likeliest edge, where that loads nothing.
     fn keep_unplanned(&mut self, edges: &[Predecessor], barred: RegSet) {
         let frequency = |it: &&Predecessor| self.context.cfg.edge_frequencies[it.edge as usize];
-        let likeliest = *edges.iter().max_by(|a, b| frequency(a).total_cmp(&frequency(b))).expect("it is reachable");
+        let likeliest = *edges
+            .iter()
+            .filter(|it| self.shunned.is_empty() || self.out.blocks[it.block].is_frugal)
+            .max_by(|a, b| frequency(a).total_cmp(&frequency(b)))
+            .expect("it is reachable");
         let exit = self.out.blocks[likeliest.block].exit;
         let barred = barred | self.plan.claimed_throughout(self.block);
         for index in self.function.blocks[self.block].parameters.range() {

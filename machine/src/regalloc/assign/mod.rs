@@ -203,11 +203,12 @@ impl Assigner<'_> {
         self.expected.insert(claim.register);
     }
 
+    /// A block that is sure to return soon stays frugal for the sake of any predecessor that is.
     fn is_frugal(&self) -> bool {
-        let mut earlier =
-            self.context.cfg.predecessors(self.block).iter().filter_map(|it| self.out.blocks.get(it.block));
-        self.liveness.quick_returns[self.block.index()] * self.frequency >= WORTH_NO_FRAME
-            && (self.block.index() == 0 || earlier.all(|it| it.is_frugal))
+        let earlier = self.context.cfg.predecessors(self.block).iter().filter_map(|it| self.out.blocks.get(it.block));
+        let (mut kinds, chance) = (earlier.map(|it| it.is_frugal), self.liveness.quick_returns[self.block.index()]);
+        chance * self.frequency >= WORTH_NO_FRAME
+            && (kinds.clone().all(|it| it) || (chance > 0.99 && kinds.any(|it| it)))
     }
 
     /// Moves home the values that several successors need, which would otherwise each do it.

@@ -22,21 +22,25 @@ impl Assigner<'_> {
         for (index, (operand, &original)) in operands.iter_mut().zip(own).enumerate() {
             *operand = original;
             match original {
-                Operand::Reg(RegOperand { reg, role: Role::Def, tied, .. }) if index == 0 => def = reg.as_virtual().map(|it| (it, tied)),
+                Operand::Reg(RegOperand { reg, role: Role::Def, tied, .. }) if index == 0 => {
+                    def = reg.as_virtual().map(|it| (it, tied))
+                }
                 _ => operand.for_each_reg(|reg, role| {
                     let Some(value) = reg.as_virtual() else { return };
                     match self.register_of(value).filter(|_| role == Role::Use) {
                         Some(register) => {
-read.insert(register);
-*reg = Reg::from(register);
-}
+                            read.insert(register);
+                            *reg = Reg::from(register);
+                        }
                         None => is_plain = false,
                     }
                 }),
             }
         }
         let tied = def.and_then(|(value, tied)| Some((value, operands[usize::from(tied?)].as_register()?)));
-        let must_move = |(value, register)| self.survives(register) || self.home_of(value).is_some_and(|home| !self.occupied.contains(home));
+        let must_move = |(value, register)| {
+            self.survives(register) || self.home_of(value).is_some_and(|home| !self.occupied.contains(home))
+        };
         if !is_plain || tied.is_some_and(must_move) {
             return Ok(false);
         }

@@ -13,26 +13,34 @@ const DEPARTURE_SIZE_COST: f32 = 0.05;
 /// The hints of a bundle that are heeded.
 const MOST_HINTS: usize = 64;
 
-/// A cost for each register of a class.
+/// How many blocks are weighed between two checks that some register is still better than memory.
+const BLOCKS_PER_CHECK: usize = 32;
+
+/// A cost for each register of a class, in fours.
 #[derive(Default)]
-struct Costs {
-    common: f32,
-    own: [f32; PReg::PER_CLASS as usize],
-}
+struct Costs([[f32; 4]; PReg::PER_CLASS as usize / 4]);
 
 impl Costs {
-    /// Adds `cost` for `some` of `all` registers. Most sets that cost anything hold most of them.
     #[inline]
-    fn add(&mut self, some: RegSet, all: RegSet, cost: f32) {
-        if some.without(RegSet::of(some.first().as_slice())).is_empty() {
-            return some.for_each(|register| self.own[usize::from(register.number())] += cost);
+    fn add(&mut self, registers: RegSet, cost: f32) {
+        const BITS: [[f32; 4]; 16] = {
+            let (mut bits, mut index) = ([[0.0; 4]; 16], 0);
+            while index < 64 {
+                bits[index / 4][index % 4] = (((index / 4) >> (index % 4)) & 1) as f32;
+                index += 1;
+            }
+            bits
+        };
+        let numbers = registers.numbers();
+        for (group, four) in self.0.iter_mut().enumerate().take(if numbers >> 16 == 0 { 4 } else { 8 }) {
+            let bits = BITS[numbers as usize >> (4 * group) & 15];
+            *four = std::array::from_fn(|index| four[index] + bits[index] * cost);
         }
-        self.common += cost;
-        all.without(some).for_each(|register| self.own[usize::from(register.number())] -= cost);
     }
 
+    #[inline]
     fn of(&self, register: PReg) -> f32 {
-        self.common + self.own[usize::from(register.number())]
+        self.0.as_flattened()[usize::from(register.number())]
     }
 }
 
@@ -52,7 +60,7 @@ impl Planner<'_> {
             let best = (perfect & hinted).max_by(|&a, &b| gains.of(a).total_cmp(&gains.of(b)));
             return best.or(perfect.first()).filter(|_| memory_cost > 0.0);
         }
-        let (missed, departures, def_cost) = self.failure_costs(registers);
+        let (missed, departures, def_cost) = self.failure_costs(registers, memory_cost)?;
         let saving_cost = CALLEE_SAVED_COST * (1.0 - self.liveness.quick_returns[0] / 2.0);
         let mut best = (f32::INFINITY, None);
         for register in registers {
@@ -80,7 +88,7 @@ impl Planner<'_> {
                 Goal::None => None,
             };
             if let Some(register) = register {
-                gains.own[usize::from(register.number())] += hint.frequency * COPY_COST;
+                gains.0.as_flattened_mut()[usize::from(register.number())] += hint.frequency * COPY_COST;
                 hinted.insert(register);
             }
         }
@@ -88,8 +96,8 @@ impl Planner<'_> {
     }
 
     /// What the uses cost in the blocks where each register fails, how often the bundle comes into such blocks, and what
-    /// storing it at its definitions costs.
-    fn failure_costs(&mut self, registers: RegSet) -> (Costs, Costs, f32) {
+    /// storing it at its definitions costs. It gives up once every register costs more than `limit`.
+    fn failure_costs(&mut self, registers: RegSet, limit: f32) -> Option<(Costs, Costs, f32)> {
         let (cfg, leader) = (self.context.cfg, self.leader.as_u32());
         let (mut missed, mut departures, mut all_defs) = (Costs::default(), Costs::default(), 0.0);
         for (index, segment) in self.segments.iter().enumerate() {
@@ -98,6 +106,10 @@ impl Planner<'_> {
             let mut cost = if value.hull.start == segment.start { value.def_cost } else { 0.0 };
             all_defs += cost;
             for number in first..last + 1 {
+                if number % BLOCKS_PER_CHECK == 0 && { registers }.all(|it| missed.of(it) + departures.of(it) >= limit)
+                {
+                    return None;
+                }
                 let (block, plan) = (Block::new(number), &self.plan.blocks[number]);
                 let inner = Obstacles { taken: plan.taken, clobbered: plan.clobbered };
                 let failing = registers
@@ -118,14 +130,15 @@ impl Planner<'_> {
                 {
                     (cost, next_use) = (cost + found.cost, found.next);
                 }
-                if cost > 0.0 {
-                    missed.add(failing, registers, std::mem::take(&mut cost));
-                }
+                let own_cost = std::mem::take(&mut cost);
                 if failing.is_empty() {
                     continue;
                 }
+                if own_cost > 0.0 {
+                    missed.add(failing, own_cost);
+                }
                 if segment.start > node.positions.start {
-                    departures.add(failing, registers, node.frequency + DEPARTURE_SIZE_COST);
+                    departures.add(failing, node.frequency + DEPARTURE_SIZE_COST);
                     continue;
                 }
                 // A run of failing blocks is paid for once, on the way in.
@@ -134,13 +147,12 @@ impl Planner<'_> {
                     if owner == leader && !failing.without(before).is_empty() {
                         departures.add(
                             failing.without(before),
-                            registers,
                             cfg.edge_frequencies[entry.edge as usize] + DEPARTURE_SIZE_COST,
                         );
                     }
                 }
             }
         }
-        (missed, departures, all_defs)
+        Some((missed, departures, all_defs))
     }
 }

@@ -98,7 +98,7 @@ impl Plan {
                 && !segments.is_empty()
             {
                 let key = priority(bundles.weight(leader), segments);
-self.queue.push(u64::from(!key.to_bits()) << 32 | u64::from(leader.as_u32()));
+                self.queue.push(u64::from(!key.to_bits()) << 32 | u64::from(leader.as_u32()));
             }
         }
         self.queue.sort_unstable();
