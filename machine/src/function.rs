@@ -102,7 +102,7 @@ pub enum EdgeKind {
     /// By a jump to the target's address, which the program holds.
     Indirect,
     /// By unwinding out of the call that ends the block, whose definitions do not reach the target. The target starts
-    /// with `LANDING_PAD`.
+    /// with `LANDING_PAD`. The block has at most one other edge.
     Unwind,
 }
 

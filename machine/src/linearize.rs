@@ -113,7 +113,7 @@ impl Linearizer<'_> {
         let edges = &self.function.edges[data.successors.range()];
         let insts = &self.function.insts[data.insts.range()];
         let traits = self.function.last_traits(block, self.rows);
-        let pad = edges.iter().find(|edge| edge.kind == EdgeKind::Unwind);
+        let pad = edges.iter().take(2).find(|edge| edge.kind == EdgeKind::Unwind);
         let is_special = pad.is_some() || traits.intersects(Traits::BRANCHES | Traits::RETURNS);
         let (body, last) = insts.split_at(insts.len() - usize::from(is_special));
         self.edges = edges;

@@ -1,4 +1,4 @@
-//! Finds the loop forest by Havlak's method, irreducible loops included, and an order that keeps each loop together.
+//! Finds the loop forest by Havlak's method as Ramalingam made it near-linear, irreducible loops included, and an order that keeps each loop together.
 //!
 //! A loop is a block that a depth-first search returns to, with those of its descendants that can reach it. Every loop
 //! is strongly connected. The order is the reverse postorder, with each loop's blocks pulled up behind its header.
@@ -15,10 +15,12 @@ struct Visit {
     block: Block,
     /// One past the number of its last descendant.
     descendants_end: u32,
-    /// The lists, in `links`, of the sources of its back edges and of its other edges. A header takes over the edges
-    /// that enter its loop elsewhere.
+    /// The lists, in `links`, of its back edges and of its other edges. A header takes over those that enter its loop.
     back_edges: u32,
     entries: u32,
+    /// The list of the cross and forward edges of which it is the lowest common ancestor. No loop below it holds both
+    /// their ends, so they wait here.
+    waiting: u32,
     /// Towards the header of the outermost loop found so far that holds it.
     representative: u32,
     /// The header of the innermost loop that holds it, other than its own.
@@ -26,7 +28,6 @@ struct Visit {
     /// The blocks in its loop, or 1.
     size: u32,
     height: u32,
-    is_irreducible: bool,
     /// Its place in the order, and the next free place in its loop.
     place: u32,
     next_place: u32,
@@ -35,6 +36,7 @@ struct Visit {
 #[derive(Clone, Copy)]
 struct Link {
     source: u32,
+    target: u32,
     next: u32,
 }
 
@@ -54,6 +56,7 @@ impl LoopFinder {
     pub fn run(&mut self, function: &Function, nodes: &mut PrimaryMap<Block, Node>) {
         self.search(function);
         for header in (0..self.visits.len() as u32).rev() {
+            self.release_waiting_edges(header);
             if self.visits[header as usize].back_edges != NONE {
                 self.collect_loop(header);
             }
@@ -96,11 +99,17 @@ impl LoopFinder {
             if is_new {
                 self.enter(target);
             }
-            let visit = &mut self.visits[self.numbers[target.index()] as usize];
-            let is_on_path = !is_new && visit.descendants_end == NONE;
-            let list = if is_on_path { &mut visit.back_edges } else { &mut visit.entries };
+            let target = self.numbers[target.index()];
+            let list = if is_new {
+                &mut self.visits[target as usize].entries
+            } else if self.visits[target as usize].descendants_end == NONE {
+                &mut self.visits[target as usize].back_edges
+            } else {
+                let ancestor = self.path[self.path.partition_point(|step| step.0 <= target) - 1].0;
+                &mut self.visits[ancestor as usize].waiting
+            };
             let next = std::mem::replace(list, self.links.len() as u32);
-            self.links.push(Link { source, next });
+            self.links.push(Link { source, target, next });
         }
     }
 
@@ -113,11 +122,11 @@ impl LoopFinder {
             descendants_end: NONE,
             back_edges: NONE,
             entries: NONE,
+            waiting: NONE,
             representative: number,
             parent: NONE,
             size: 1,
             height: 0,
-            is_irreducible: false,
             place: 0,
             next_place: 0,
         });
@@ -134,19 +143,24 @@ impl LoopFinder {
         }
     }
 
+    fn release_waiting_edges(&mut self, ancestor: u32) {
+        let mut link = self.visits[ancestor as usize].waiting;
+        while link != NONE {
+            let Link { target, next, .. } = self.links[link as usize];
+            let entered = self.find(target);
+            self.links[link as usize].next = std::mem::replace(&mut self.visits[entered as usize].entries, link);
+            link = next;
+        }
+    }
+
     /// Walks backwards from the back edges of `header`, stepping over the inner loops.
     fn collect_loop(&mut self, header: u32) {
-        let descendants = header..self.visits[header as usize].descendants_end;
         self.pending.push(self.visits[header as usize].back_edges);
         while let Some(mut link) = self.pending.pop() {
             while link != NONE {
-                let Link { source, next } = self.links[link as usize];
+                let Link { source, next, .. } = self.links[link as usize];
                 let member = self.find(source);
-                if !descendants.contains(&member) {
-                    let visit = &mut self.visits[header as usize];
-                    visit.is_irreducible = true;
-                    self.links[link as usize].next = std::mem::replace(&mut visit.entries, link);
-                } else if member != header {
+                if member != header {
                     self.absorb(member, header);
                 }
                 link = next;
@@ -192,7 +206,6 @@ impl LoopFinder {
                 outermost: outer.map_or(own.into(), |outer| nodes[outer].outermost),
                 loop_end: if own.is_some() { place + visit.size } else { 0 },
                 height: visit.height,
-                is_irreducible: visit.is_irreducible,
                 ..Node::default()
             };
         }

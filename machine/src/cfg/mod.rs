@@ -29,8 +29,8 @@ pub(crate) struct Node {
     pub loop_end: u32,
     /// For a header: how many levels of loops are inside its own.
     pub height: u32,
-    /// For a header: whether its loop can be entered at another block.
-    pub is_irreducible: bool,
+    /// For a header: the earliest block that leads to another block of its loop. One before the header makes it irreducible.
+    pub earliest_source: PackedOption<Block>,
     /// Whether every way to it is unlikely.
     pub is_cold: bool,
     /// How often it runs for each call of the function.
@@ -72,6 +72,7 @@ impl Cfg {
         self.finder.run(function, &mut self.nodes);
         self.renumber(function);
         self.link(function);
+        self.find_side_entries();
         self.estimate_frequencies(function, rows);
     }
 
@@ -116,6 +117,17 @@ impl Cfg {
                 entries.clear();
                 Block::new(0)
             });
+        }
+    }
+
+    fn find_side_entries(&mut self) {
+        for block in self.nodes.keys().rev() {
+            let node = &self.nodes[block];
+            if let Some(header) = if node.is_header() { node.outer } else { node.header }.expand() {
+                // Every block sorts before none.
+                let earliest = node.earliest_source.min(self.predecessors(block)[0].block.into());
+                self.nodes[header].earliest_source = self.nodes[header].earliest_source.min(earliest);
+            }
         }
     }
 

@@ -460,7 +460,7 @@ impl Liveness {
     /// Marks the blocks that lead into `top` or its loop from before it, and returns the number of steps that took.
     fn mark_entries(&mut self, cfg: &Cfg, top: Block) -> usize {
         let node = &cfg.nodes[top];
-        let end = if node.is_irreducible { node.loop_end } else { top.as_u32() + 1 };
+        let end = if node.earliest_source < top.into() { node.loop_end } else { top.as_u32() + 1 };
         let mut steps = 0;
         for block in (top.as_u32()..end).map(Block::from_u32) {
             steps += 1;
