@@ -195,20 +195,27 @@ impl Dag {
             self.notes.iter_mut().for_each(|notes| notes.demand &= 1);
         }
         let (mut live_types, notes) = (0, &mut self.notes[..self.nodes.len()]);
-        for (index, node) in self.nodes.iter().enumerate().rev().filter(|(_, node)| node.op != Op::EntryToken) {
-            if notes[index].demand == 0 {
+        for index in (1..notes.len()).rev() {
+            let (node, Notes { demand, simple_type, .. }) = (&self.nodes[index], notes[index]);
+            if demand == 0 {
                 continue;
             }
-            live_types |= 1 << notes[index].simple_type.0;
-            if node.op == Op::Result {
-                notes[node.operands[0].0 as usize].demand |= 1;
-                continue;
-            }
-            // A chain counts for nothing.
-            for input in operands_in(node, &self.pool).iter().skip(node.op.is(OpTraits::CHAINED).into()) {
-                notes[input.0 as usize].demand += 2;
+            live_types |= 1 << simple_type.0;
+            // A chain counts for nothing, and neither do unused operands, which are the `EntryToken`.
+            let [first, second, third] = node.operands.map(|operand| operand.0 as usize);
+            let is_chained = node.op.is(OpTraits::CHAINED);
+            match node.count {
+                0 => {}
+                _ if node.op == Op::Result => notes[first].demand |= 1,
+                SdNode::POOLED => self.pool[first + usize::from(is_chained)..second]
+                    .iter()
+                    .for_each(|it| notes[it.0 as usize].demand += 2),
+                _ => [if is_chained { 0 } else { first }, second, third]
+                    .into_iter()
+                    .for_each(|input| notes[input].demand += 2),
             }
         }
+        notes[0].demand = 0;
         self.live_types = live_types;
     }
 
@@ -231,13 +238,19 @@ impl Dag {
         self.merge_or_push(SdNode::new(head, 0, halves))
     }
 
+    /// A leaf that is known to be new, so that the search for its twin is spared.
+    #[inline]
+    pub fn new_leaf(&mut self, head: Head) -> SdValue {
+        self.push(SdNode::new(head, 0, [Self::ENTRY; 3]))
+    }
+
     /// A node just as described, without folding. Its chain and its further results follow from `head`.
     #[inline]
     pub fn insert(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
         let traits = head.op.traits();
-        if !traits.intersects(OpTraits::CHAINED | OpTraits::EFFECT | OpTraits::PAIR | OpTraits::FLAG) {
+        if !traits.intersects(OpTraits::CHAINED | OpTraits::PAIR | OpTraits::FLAG) {
             let node = self.assemble(head, None, inputs);
-            return self.merge_or_push(node);
+            return if traits.contains(OpTraits::EFFECT) { self.push(node) } else { self.merge_or_push(node) };
         }
         let steps = traits.contains(OpTraits::MEMORY) && head.data.indexed() != IndexedMode::Unindexed;
         let further: &[ValueType] = match (traits.contains(OpTraits::PAIR), traits.contains(OpTraits::FLAG)) {

@@ -3,7 +3,7 @@
 use crate::Target;
 use crate::build::AsmOperand;
 use crate::call::CallRegisters;
-use crate::table::{Matcher, Tables};
+use crate::table::{COMMON, Matcher, Tables};
 use crate::trace::Tracer;
 use crate::types::{LegalTypes, register_for};
 use cranelift_entity::packed_option::PackedOption;
@@ -38,6 +38,8 @@ pub(crate) struct Lowering {
     pub assemblies: Vec<Vec<AsmOperand>>,
     /// The first thing that cannot be compiled, and its origin. Stages go on with stand-ins, and stop after the block.
     pub refusal: Option<(u32, String)>,
+    /// For each opcode, whether the target or the common tables have a `combine` rule for it.
+    pub is_combined: [bool; 256],
     pub tracer: Option<Box<Tracer>>,
     symbols: FxHashMap<SymbolData, Symbol>,
     /// For each global, its symbol if that symbol names it.
@@ -62,6 +64,8 @@ impl Lowering {
         let (features, legal, function, dag, previous, copies, settled, calls) = Default::default();
         let (has_wider_vectors, depth, refusal, symbols, global_symbols, special_slots) = Default::default();
         let (tables, instructions, is_legalizing) = (target.tables(), target.instructions(), false);
+        let mut is_combined = [false; _];
+        tables.combined.iter().chain(COMMON.combined).for_each(|&op| is_combined[op as usize] = true);
         Self {
             target,
             tables,
@@ -80,6 +84,7 @@ impl Lowering {
             calls,
             assemblies: Vec::new(),
             refusal,
+            is_combined,
             tracer: None,
             symbols,
             global_symbols,

@@ -88,6 +88,7 @@ impl Rule {
         {
             slots[1 + index].op = (mask != 0).then(|| Op::ALL[usize::from(op)]);
         }
+        slots[0].inputs = (1..=op.input_count().unwrap_or(0)).collect();
         for check in row.checks.of(tables.checks) {
             match *check {
                 Check::Node(slot, op, first, count) => {

@@ -28,6 +28,13 @@ const UNSUPPORTED: AttributeFlags = AttributeFlags::IN_ALLOCA
 
 const EXTENSIONS: AttributeFlags = AttributeFlags::ZERO_EXT.union(AttributeFlags::SIGN_EXT);
 
+/// The attributes that bear on how a value is passed.
+const PLACING: AttributeFlags = EXTENSIONS
+    .union(UNSUPPORTED)
+    .union(AttributeFlags::BY_VAL)
+    .union(AttributeFlags::STRUCT_RET)
+    .union(AttributeFlags::NEST);
+
 /// A type, with its attributes at the call and in the callee's declaration.
 type Described = (Type, [AttributeSet; 2]);
 
@@ -65,6 +72,9 @@ impl Lowering {
     fn add_components(&mut self, module: &Module, (ty, sets): Described, components: &mut Components) {
         let ([own, declared], types, start) = (sets.map(|set| &module[set]), module.types(), components.len());
         let flags = own.flags | declared.flags;
+        if ty.is_scalar() && !flags.intersects(PLACING) {
+            return components.push(Component::plain(self.value_type(types, ty)));
+        }
         match ty.is_scalar_or_vector() {
             true => components.push(Component::plain(self.value_type(types, ty))),
             false => components.extend(self.leaves(types, ty).into_iter().map(|leaf| Component::plain(leaf.0))),

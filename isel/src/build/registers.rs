@@ -6,13 +6,32 @@ use cranelift_entity::EntityRef;
 use seldag_dag::{Head, Op, SdValue, ValueType};
 use seldag_ir::{self as ir, Local, Opcode, Type, Value};
 use seldag_machine::{Block, Edge, EdgeKind, Span, VReg};
-use std::ops::Range;
 
 /// A value that the machine blocks of one instruction share.
 #[derive(Clone, Copy)]
 pub(super) struct Carried {
     ty: ValueType,
     first: VReg,
+}
+
+/// The registers of an IR value.
+#[derive(Clone, Copy)]
+pub(super) struct Registers {
+    numbers: Span,
+    /// The value's type if one register holds it as it is, and otherwise the chain's.
+    whole: ValueType,
+}
+
+impl Registers {
+    pub const NONE: Self = Self { numbers: Span { start: 0, end: 0 }, whole: ValueType::CHAIN };
+
+    fn is_empty(self) -> bool {
+        self.numbers.start == self.numbers.end
+    }
+
+    fn iter(self) -> impl Iterator<Item = VReg> {
+        (self.numbers.start..self.numbers.end).map(VReg::from_u32)
+    }
 }
 
 impl Builder<'_> {
@@ -27,35 +46,31 @@ impl Builder<'_> {
         (0..count).for_each(|_| _ = self.new_vreg(part));
     }
 
-    fn register_count(&mut self, ty: Type) -> u32 {
-        if ty.is_aggregate() {
-            let leaves = self.lowering.leaves(self.ir.module.types(), ty);
-            return leaves.iter().map(|leaf| self.legal.parts(leaf.0).1).sum();
+    /// New registers for a value of type `ty`, which dumps call after `local`.
+    fn new_registers(&mut self, ty: Type, local: Local) -> Registers {
+        let first = self.function.vregs.len() as u32;
+        let leaf = (!ty.is_aggregate()).then(|| self.ty(ty));
+        match leaf {
+            Some(leaf) => self.add_registers(leaf),
+            None => self
+                .lowering
+                .leaves(self.ir.module.types(), ty)
+                .into_iter()
+                .for_each(|(leaf, _)| self.add_registers(leaf)),
         }
-        let ty = self.ty(ty);
-        self.legal.parts(ty).1
-    }
-
-    fn new_registers(&mut self, ty: Type) -> VReg {
-        let first = self.function.vregs.next_key();
-        self.lowering.leaves(self.ir.module.types(), ty).into_iter().for_each(|(leaf, _)| self.add_registers(leaf));
-        first
-    }
-
-    /// The numbers of the registers in which other blocks find a local.
-    fn registers_of(&mut self, local: Local) -> Range<u32> {
-        let ty = self.crossing_type(local);
-        let first = self.survey.locals[local.index()].register.expand().unwrap_or_else(|| self.new_registers(ty));
-        self.survey.locals[local.index()].register = first.into();
-        self.named_registers(first, ty, local)
-    }
-
-    /// The numbers of the registers of a `ty` from `first` on, which dumps call after `local`.
-    fn named_registers(&mut self, first: VReg, ty: Type, local: Local) -> Range<u32> {
-        let registers = first.as_u32()..first.as_u32() + self.register_count(ty);
+        let numbers = Span { start: first, end: self.function.vregs.len() as u32 };
         if let Some(tracer) = &mut self.tracer {
-            tracer.name_registers(registers.clone(), local);
+            tracer.name_registers(numbers.start..numbers.end, local);
         }
+        Registers { numbers, whole: leaf.filter(|&leaf| self.legal.contains(leaf)).unwrap_or(ValueType::CHAIN) }
+    }
+
+    /// The registers in which other blocks find a local.
+    #[inline]
+    fn registers_of(&mut self, local: Local) -> Registers {
+        let known = self.survey.locals[local.index()].registers;
+        let registers = if known.is_empty() { self.new_registers(self.crossing_type(local), local) } else { known };
+        self.survey.locals[local.index()].registers = registers;
         registers
     }
 
@@ -69,25 +84,33 @@ impl Builder<'_> {
 
     /// Defines those of the registers from `first` on that `is_wanted`.
     fn write_registers(&mut self, value: SdValue, first: u32, is_wanted: impl Fn(&Self, VReg) -> bool) {
+        let write = |this: &mut Self, register: u32, part: SdValue| {
+            if is_wanted(this, VReg::from_u32(register)) {
+                this.dag.insert(Head::new(Op::CopyToReg, ValueType::CHAIN).with_payload(register), &[part]);
+            }
+        };
+        if self.dag[value].op != Op::Pieces && self.legal.contains(self.dag.ty(value)) {
+            return write(self, first, value);
+        }
         let (legal, mut leaves, mut parts) = (self.legal, Values::new(), Values::new());
         self.flatten(value, &mut leaves);
         leaves.into_iter().for_each(|leaf| legal.split(self.lowering, leaf, Op::AnyExt, &mut parts));
-        for (register, part) in (first..).zip(parts) {
-            if is_wanted(self, VReg::from_u32(register)) {
-                self.dag.insert(Head::new(Op::CopyToReg, ValueType::CHAIN).with_payload(register), &[part]);
-            }
-        }
+        (first..).zip(parts).for_each(|(register, part)| write(self, register, part));
     }
 
+    /// A DAG imports each local once at most.
     pub(super) fn import(&mut self, local: Local) -> SdValue {
-        let mut next = self.registers_of(local).start;
+        let Registers { numbers: Span { start: mut next, .. }, whole } = self.registers_of(local);
+        if whole != ValueType::CHAIN {
+            return self.dag.new_leaf(Head::new(Op::CopyFromReg, whole).with_payload(next));
+        }
         self.assemble(self.crossing_type(local), &mut |this, ty| this.read_registers(ty, &mut next))
     }
 
     /// Makes sure that a later machine block of this IR block can read `value`.
     pub(super) fn keep(&mut self, value: Value) {
         if let Some(local) = value.as_local().filter(|&local| self.is_in_hand(local)) {
-            self.registers_of(local).for_each(|register| _ = self.selection.imported.insert(VReg::from_u32(register)));
+            self.registers_of(local).iter().for_each(|register| _ = self.selection.imported.insert(register));
         }
     }
 
@@ -95,15 +118,9 @@ impl Builder<'_> {
     pub(super) fn export_until(&mut self, end: Local) {
         for local in (self.unexported..end.index()).map(Local::new) {
             let info = &self.survey.locals[local.index()];
-            if let Some(first) = info
-                .register
-                .expand()
-                .filter(|_| info.slot.is_none() && self.ir.instruction(local).opcode != Opcode::Phi)
-            {
-                let value = self.value(local.into());
-                self.write_registers(value, first.as_u32(), |this, register| {
-                    this.selection.imported.contains(register)
-                });
+            if !info.registers.is_empty() && info.slot.is_none() && self.ir.instruction(local).opcode != Opcode::Phi {
+                let (first, value) = (info.registers.numbers.start, self.value(local.into()));
+                self.write_registers(value, first, |this, register| this.selection.imported.contains(register));
             }
         }
         self.unexported = self.unexported.max(end.index());
@@ -150,15 +167,15 @@ impl Builder<'_> {
         Span::new(start, self.function.edge_values.len())
     }
 
-    fn live_phis(&self, block: ir::Block) -> smallvec::SmallVec<[Local; 8]> {
-        self.ir.phis(block).filter(|phi| self.survey.locals[phi.index()].uses > 0).collect()
+    fn is_used(&self, phi: Local) -> bool {
+        self.survey.locals[phi.index()].uses > 0
     }
 
     pub(super) fn declare_parameters(&mut self, block: ir::Block) {
         let start = self.function.edge_values.len();
-        for phi in self.live_phis(block) {
-            let registers = self.registers_of(phi);
-            self.function.edge_values.extend(registers.map(VReg::from_u32));
+        for phi in self.ir.body.phis(block) {
+            let registers = if self.is_used(phi) { self.registers_of(phi) } else { Registers::NONE };
+            self.function.edge_values.extend(registers.iter());
         }
         self.lowering.function.blocks[self.block].parameters = Span::new(start, self.function.edge_values.len());
     }
@@ -175,19 +192,22 @@ impl Builder<'_> {
 
     fn phi_arguments(&mut self, target: ir::Block) -> Span {
         let start = self.function.edge_values.len();
-        for phi in self.live_phis(target) {
+        for phi in self.ir.body.phis(target) {
+            if !self.is_used(phi) {
+                continue;
+            }
             let value = self.survey.locals[phi.index()].incoming;
             let is_exported =
                 |&local: &Local| self.survey.locals[local.index()].slot.is_none() && !self.is_rebuilt(local);
             let registers = match value.as_local().filter(is_exported) {
                 Some(local) => self.registers_of(local),
                 None => {
-                    let (first, node) = (self.new_registers(self.ir.type_of(value)), self.value(value));
-                    self.write_registers(node, first.as_u32(), |_, _| true);
-                    self.named_registers(first, self.ir.type_of(value), phi)
+                    let (registers, node) = (self.new_registers(self.ir.type_of(value), phi), self.value(value));
+                    self.write_registers(node, registers.numbers.start, |_, _| true);
+                    registers
                 }
             };
-            for register in registers.map(VReg::from_u32) {
+            for register in registers.iter() {
                 self.selection.imported.insert(register);
                 self.function.edge_values.push(register);
             }

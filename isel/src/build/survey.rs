@@ -1,10 +1,11 @@
 //! One pass over a function before its blocks are built: who uses each value, and which values wait for their users.
 
+use super::registers::Registers;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use seldag_dag::{Dag, SdValue};
 use seldag_ir::{self as ir, Local, Opcode, Type, Value};
-use seldag_machine::{Slot, Span, VReg};
+use seldag_machine::{Slot, Span};
 
 /// How many deferred values may wait for one another, which bounds the recursion that builds them.
 const DEEPEST_DEFERRAL: u8 = 4;
@@ -24,8 +25,8 @@ pub(super) struct LocalInfo {
     /// Its node, if `epoch` is that of the DAG in hand.
     pub node: SdValue,
     pub epoch: u32,
-    /// The first of the registers in which other blocks find it.
-    pub register: PackedOption<VReg>,
+    /// The registers in which other blocks find it.
+    pub registers: Registers,
     /// For an `alloca` of fixed place.
     pub slot: PackedOption<Slot>,
     /// For a phi: what the block in hand gives it.
@@ -63,7 +64,7 @@ impl Survey {
             deferral_depth: 0,
             node: Dag::ENTRY,
             epoch: 0,
-            register: None.into(),
+            registers: Registers::NONE,
             slot: None.into(),
             incoming: Value::NULL,
         };

@@ -193,7 +193,10 @@ impl<'a> Builder<'a> {
         let body = self.ir.body;
         let (ty, constant) = (body.type_of(value), body.constant(value).expect("what is no local is a constant"));
         match constant {
-            Constant::Int(number) => self.assemble(ty, &mut |this, ty| this.constant(ty, number as i64)),
+            Constant::Int(number) => {
+                let ty = self.ty(ty);
+                self.constant(ty, number as i64)
+            }
             Constant::Global(global) => self.global_address(global),
             Constant::Zero => self.assemble(ty, &mut |this, ty| this.constant(ty, 0)),
             Constant::Undef | Constant::Poison => self.assemble(ty, &mut |this, ty| this.undef(ty)),

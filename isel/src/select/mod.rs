@@ -104,7 +104,9 @@ impl Selector<'_> {
             Op::CopyFromReg => {}
             Op::Undef => {
                 let register = self.register(root);
-                let floating = self.floating_constant(Opcode::UNDEFINED, &[Operand::def_of(register)]);
+                let inst =
+                    self.lowering.function.new_inst(Opcode::UNDEFINED, &[Operand::def_of(register)], Inst::NO_ORIGIN);
+                let floating = self.floating_constant(inst);
                 self.state.aliases.push((register, floating));
             }
             Op::Freeze => {

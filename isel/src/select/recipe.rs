@@ -3,10 +3,13 @@
 use super::Selector;
 use crate::table::{Argument, Found, Kind, Match, Run, Step};
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 use seldag_dag::{Extension, Field, MemoryFlags, Op, Reach, SdValue};
-use seldag_machine::{Address, AddressPart, Forms, InstInfo, Opcode, Operand, OperandInfo, Reg, RegOperand, Role};
-use seldag_machine::{SlotKind, Symbol, SymbolData, Traits, VReg};
-use smallvec::SmallVec;
+use seldag_machine::{
+    Address, AddressPart, Forms, Inst, InstInfo, Opcode, Operand, OperandInfo, Reg, RegOperand, Role,
+};
+use seldag_machine::{SlotKind, Symbol, SymbolData, Traits, VReg, VRegData};
+use std::collections::hash_map::Entry;
 
 /// The size and alignment of the stack slot that rules call `scratch`.
 const SCRATCH: (u64, u32) = (32, 16);
@@ -16,20 +19,20 @@ struct Recipe<'a> {
     found: &'a Found,
     may_fold: bool,
     /// The register of each temporary. Those that are results have theirs from the start.
-    temporaries: [Option<VReg>; 32],
+    temporaries: [PackedOption<VReg>; 16],
     defined: usize,
 }
 
 impl Selector<'_> {
     /// Emits a `select` rule. It fails if no `flags` rule covers a condition.
     pub(super) fn run(&mut self, found: &Found) -> Option<()> {
-        let mut recipe = Recipe { found, may_fold: !found.is_shared, temporaries: [None; _], defined: 0 };
+        let mut recipe = Recipe { found, may_fold: !found.is_shared, temporaries: [None.into(); _], defined: 0 };
         let results = found.row.results.of(found.tables.arguments);
         let mut unwanted = None;
         for (number, result) in results.iter().enumerate() {
             if let Argument::Temporary(temporary) = *result {
                 let wanted = self.state.registers[self.root.result(number).index()].expand();
-                recipe.temporaries[usize::from(temporary)] = wanted;
+                recipe.temporaries[usize::from(temporary)] = wanted.into();
                 unwanted = (number > 0 && wanted.is_none()).then_some(usize::from(temporary));
             }
         }
@@ -69,7 +72,7 @@ impl Selector<'_> {
         let may_fold = may_fold && (self.lowering.dag.uses(value) == 1 || value == self.root);
         let found = self.matcher(may_fold).find(Kind::Flags, value).or_else(|| self.test_register(value))?;
         let may_fold = may_fold && !found.is_shared;
-        let mut recipe = Recipe { found: &found, may_fold, temporaries: [None; _], defined: 0 };
+        let mut recipe = Recipe { found: &found, may_fold, temporaries: [None.into(); _], defined: 0 };
         self.traced(Kind::Flags, &found, may_fold, |this| {
             found.row.steps.of(found.tables.steps).iter().try_for_each(|&step| this.instruction(&mut recipe, step))?;
             this.condition(&recipe, found.row.results.of(found.tables.arguments)[0])
@@ -95,31 +98,35 @@ impl Selector<'_> {
     }
 
     fn instruction(&mut self, recipe: &mut Recipe, step: Step) -> Option<()> {
-        let Step::Inst(first, overloads, arguments) = step else { unreachable!("only rewrites make nodes") };
+        let Step::Inst(first, overloads, arguments, peculiar) = step else { unreachable!("only rewrites make nodes") };
         let (rows, features) = (self.lowering.instructions, self.lowering.features);
         let is_usable = |&opcode: &u16| features.contains(rows[usize::from(opcode)].features);
         let opcode = Opcode((first.0 + 1..first.0 + u16::from(overloads)).rfind(is_usable).unwrap_or(first.0));
-        let info = &rows[usize::from(opcode.0)];
-        let mut arguments = arguments.of(recipe.found.tables.arguments);
-        let mut has_memory = arguments.iter().any(|it| matches!(it, Argument::Address(..) | Argument::Parts(_)));
-        let exchanged: SmallVec<[Argument; 4]>;
-        if info.traits.contains(Traits::COMMUTES) && !has_memory && self.should_exchange(recipe, info, arguments) {
-            exchanged = [arguments[1], arguments[0]].into_iter().chain(arguments[2..].iter().copied()).collect();
-            arguments = &exchanged;
-        }
-        let (mut operands, mut arguments) = (SmallVec::<[Operand; 6]>::new(), arguments.iter());
-        let first_definition = recipe.defined;
+        let (info, arguments) = (&rows[usize::from(opcode.0)], arguments.of(recipe.found.tables.arguments));
+        let condition =
+            peculiar.condition.map_or(Some(0), |index| self.condition(recipe, arguments[usize::from(index)]))?;
+        let is_exchanged = info.traits.contains(Traits::COMMUTES)
+            && !peculiar.has_address
+            && self.should_exchange(recipe, info, arguments);
+        let (start, first_definition) = (self.lowering.function.operands.len(), recipe.defined);
+        let (mut used, mut has_memory) = (0, peculiar.has_address);
         for slot in info.operands {
-            let operand = match slot.role {
-                Role::Use => self.operand(recipe, *arguments.next()?, slot, !has_memory)?,
-                _ => register_operand(self.define(recipe, slot).into(), slot),
+            let operand = if slot.role != Role::Use {
+                register_operand(self.define(recipe, slot).into(), slot)
+            } else if slot.forms == Forms::COND {
+                Operand::Cond(condition)
+            } else {
+                self.operand(recipe, arguments[used ^ usize::from(is_exchanged && used < 2)], slot, !has_memory)
             };
+            used += usize::from(slot.role == Role::Use);
             has_memory |= matches!(operand, Operand::Mem(_));
-            operands.push(operand);
+            self.lowering.function.operands.push(operand);
         }
-        match info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&operands) {
-            true => recipe.temporaries[first_definition] = Some(self.floating_constant(opcode, &operands)),
-            false => self.emit(opcode, &operands),
+        let (function, origin) = (&self.lowering.function, self.lowering.dag.origin_of(self.root));
+        let inst = Inst { opcode, operand_count: info.operands.len() as u16, first_operand: start as u32, origin };
+        match info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&function.operands[start..]) {
+            true => recipe.temporaries[first_definition] = self.floating_constant(inst).into(),
+            false => self.lowering.function.insts.push(inst),
         }
         Some(())
     }
@@ -140,24 +147,31 @@ impl Selector<'_> {
 
     fn define(&mut self, recipe: &mut Recipe, slot: &OperandInfo) -> VReg {
         let (function, size) = (&mut self.lowering.function, slot.size.next_power_of_two());
-        let register = *recipe.temporaries[recipe.defined].get_or_insert_with(|| function.new_vreg(slot.class, size));
+        let register =
+            recipe.temporaries[recipe.defined].expand().unwrap_or_else(|| function.new_vreg(slot.class, size));
+        recipe.temporaries[recipe.defined] = register.into();
         function.vregs[register].size = function.vregs[register].size.max(size);
         recipe.defined += 1;
         register
     }
 
-    /// The function's one register for what this instruction gives. Its first operand is its definition.
-    pub(super) fn floating_constant(&mut self, opcode: Opcode, operands: &[Operand]) -> VReg {
-        let (function, origin) = (&mut self.lowering.function, self.lowering.dag.origin_of(self.root));
-        let Operand::Reg(definition) = operands[0] else { unreachable!("a constant defines a register") };
+    /// The function's one register for what the newest instruction gives. Its first operand is its definition.
+    pub(super) fn floating_constant(&mut self, inst: Inst) -> VReg {
+        let (function, start) = (&mut self.lowering.function, inst.first_operand as usize);
+        let Operand::Reg(definition) = function.operands[start] else { unreachable!("a constant defines a register") };
         let data = function.vregs[definition.reg.as_virtual().expect("a definition is virtual")];
-        let register = *self.state.constants.entry((opcode, data.class, operands[1..].into())).or_insert_with(|| {
-            let register = function.new_vreg(data.class, data.size);
-            let inst = function.new_inst(opcode, operands, origin);
-            function.operands[inst.operands().start] = Operand::Reg(RegOperand { reg: register.into(), ..definition });
-            function.vregs[register].constant = Some(inst);
-            register
-        });
+        let register =
+            match self.state.constants.entry((inst.opcode, data.class, function.operands[start + 1..].into())) {
+                Entry::Occupied(known) => {
+                    function.operands.truncate(start);
+                    *known.get()
+                }
+                Entry::Vacant(place) => {
+                    let register = function.vregs.push(VRegData { constant: Some(inst), ..data });
+                    function.operands[start] = Operand::Reg(RegOperand { reg: register.into(), ..definition });
+                    *place.insert(register)
+                }
+            };
         function.vregs[register].size = function.vregs[register].size.max(data.size);
         if let Some(tracer) = &mut self.lowering.tracer {
             tracer.note_constant(function.vregs[register].constant);
@@ -166,16 +180,9 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn operand(
-        &mut self,
-        recipe: &Recipe,
-        argument: Argument,
-        slot: &OperandInfo,
-        may_be_memory: bool,
-    ) -> Option<Operand> {
+    fn operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> Operand {
         let found = recipe.found;
-        Some(match argument {
-            _ if slot.forms == Forms::COND => Operand::Cond(self.condition(recipe, argument)?),
+        match argument {
             Argument::Value(index) | Argument::Shared(index) if slot.forms != Forms::REG => {
                 let may_fold = recipe.may_fold && may_be_memory && matches!(argument, Argument::Value(_));
                 self.folded(found.value(index), slot, may_fold)
@@ -190,7 +197,7 @@ impl Selector<'_> {
             }
             Argument::Parts(parts) => Operand::Mem(self.address_from_parts(recipe, parts)),
             _ => register_operand(self.argument_register(recipe, argument), slot),
-        })
+        }
     }
 
     /// `value` in the richest form that the operand takes.

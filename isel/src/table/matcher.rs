@@ -126,9 +126,17 @@ impl<'a> Matcher<'a> {
         (1 << self.dag[root].data().get(Field::VARIANT), input_ops)
     }
 
+    /// The root, and its first inputs. Rules bind those themselves only where their number varies.
+    #[inline]
+    pub fn root_slots(&self, root: SdValue) -> Slots {
+        let mut slots = [root; _];
+        bind(&mut slots, 1, self.dag.inputs(root));
+        slots
+    }
+
     #[inline]
     fn first_match(&self, candidates: &[Candidate], root: SdValue, only_covering: bool) -> Option<Found> {
-        let (outline, mut slots) = (self.outline(root), [root; _]);
+        let (outline, mut slots) = (self.outline(root), self.root_slots(root));
         for candidate in candidates.iter().filter(|candidate| candidate.admits(outline)) {
             let row = self.tables.rows.get(usize::from(candidate.row))?;
             if (row.is_covering || !only_covering)
@@ -156,13 +164,7 @@ impl<'a> Matcher<'a> {
                 if dag[value(slot)].op != op {
                     return false;
                 }
-                let inputs = dag.inputs(value(slot));
-                slots[usize::from(first)..]
-                    .iter_mut()
-                    .zip(inputs)
-                    .take(count.into())
-                    .for_each(|(slot, &input)| *slot = input);
-                inputs.len() >= count.into()
+                dag.inputs(value(slot)).get(..count.into()).map(|inputs| bind(slots, first.into(), inputs)).is_some()
             }
             Check::Type(slot, ty) => dag.ty(value(slot)) == ty,
             Check::Class(slot, class) => class.contains(dag.ty(value(slot))),
@@ -201,5 +203,15 @@ impl<'a> Matcher<'a> {
         self.last_effect.is_some_and(|effect| load > effect)
             && self.dag.uses(load) == 1
             && self.demanded[load.index()].is_none()
+    }
+}
+
+#[inline(always)]
+fn bind(slots: &mut Slots, first: usize, inputs: &[SdValue]) {
+    match *inputs {
+        [] => {}
+        [a] => slots[first] = a,
+        [a, b] => (slots[first], slots[first + 1]) = (a, b),
+        _ => slots[first..].iter_mut().zip(inputs).for_each(|(slot, &input)| *slot = input),
     }
 }

@@ -39,6 +39,8 @@ pub struct Tables {
     pub index: &'static [u16],
     /// Lists of the rows to try, in order.
     pub candidates: &'static [Candidate],
+    /// The opcodes that have `combine` rules.
+    pub combined: &'static [Op],
     /// The rules.
     pub rows: &'static [Row],
     /// The checks of all rules.
@@ -164,7 +166,7 @@ pub enum Number {
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// An instruction: of so many consecutive opcodes, the last whose features are present. Definitions take no argument.
-    Inst(Opcode, u8, Run),
+    Inst(Opcode, u8, Run, Peculiar),
     /// A node with this subclass data and payload. A shuffle's payload gives its mask.
     Node(Op, u16, Number, TypeOf, Run),
     /// A node with the subclass data and payload of the one in this slot.
@@ -173,6 +175,15 @@ pub enum Step {
     Constant(TypeOf, Number),
     /// A call of the library function that this string names.
     Call(u16, TypeOf, Run),
+}
+
+/// What among an instruction's arguments must be known before its operands are made.
+#[derive(Clone, Copy, Debug)]
+pub struct Peculiar {
+    /// Whether one is an address, so that no load can fold.
+    pub has_address: bool,
+    /// The index of the condition, whose flags are set first.
+    pub condition: Option<u8>,
 }
 
 /// The type of a node that a step makes.

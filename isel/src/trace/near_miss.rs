@@ -36,7 +36,7 @@ impl Matcher<'_> {
 
     /// The first thing that speaks against a row; none if the shape is another.
     fn objection(&self, row: &Row, root: SdValue) -> Option<String> {
-        let (mut slots, mut is_shared, mut first) = ([root; _], false, None);
+        let (mut slots, mut is_shared, mut first) = (self.root_slots(root), false, None);
         for check in row.checks.of(self.tables.checks) {
             // A row's code may rely on the guards before it.
             let is_moot = first.is_some() && matches!(check, Check::Guard(..) | Check::Fits(..) | Check::IsOffset(_));

@@ -59,6 +59,8 @@ impl Pools {
     /// Writes `TABLES`. `rules` are in the order in which they are tried.
     pub fn write(mut self, rules: Vec<Rule>, declarations: &Declarations, out: &mut String) -> Result<()> {
         let (index, candidates) = index(&rules);
+        let combined: IndexSet<_> =
+            rules.iter().filter(|rule| rule.kind == Kind::Combine).map(|rule| format!("Op::{:?},", rule.op)).collect();
         let (mut checks, mut steps, mut rows) = (Pool::default(), Pool::default(), Vec::new());
         for Rule { place, is_covering, needs, unless, checks: own_checks, steps: own_steps, results, .. } in rules {
             let checks = checks.span(own_checks.into_iter().map(|it| it.code).filter(|it| !it.is_empty()).collect());
@@ -80,6 +82,7 @@ impl Pools {
         let arrays =
             [("candidates", &candidates), ("checks", &checks), ("steps", &steps), ("arguments", &self.arguments)];
         arrays.iter().try_for_each(|(name, pool)| writeln!(out, "{name}: &[{}],", pool.elements.join(",\n")))?;
+        writeln!(out, "combined: &[{}],", String::from_iter(combined))?;
         writeln!(out, "rows: &[{}],", rows.join(",\n"))?;
         writeln!(
             out,

@@ -8,6 +8,9 @@ use crate::token::{Cursor, Token};
 use seldag_dag::{Op, OpTraits, ValueType};
 use seldag_machine::{Forms, RegClass, Role};
 
+/// How many registers a rule can define. The engine has room for as many.
+const MAX_TEMPORARIES: usize = 16;
+
 /// An argument, with what it may turn into.
 #[derive(Clone)]
 struct Argument {
@@ -95,6 +98,9 @@ impl<'r> Recipe<'r, '_, '_> {
             ),
         };
         results.truncate(wanted);
+        if self.temporaries > MAX_TEMPORARIES {
+            return Err(cursor.error(format!("a row defines {MAX_TEMPORARIES} registers at most")));
+        }
         if results.len() < wanted || results.iter().any(|result| !result.forms.contains(form)) {
             let what = if form == Forms::COND { "a condition".into() } else { format!("{wanted} register(s)") };
             return Err(cursor.error(format!("the row must end in {what}")));
@@ -118,6 +124,9 @@ impl<'r> Recipe<'r, '_, '_> {
         if arguments.len() != uses.len() {
             return Err(cursor.error(format!("`{name}` takes {} arguments", uses.len())));
         }
+        let has_address = arguments.iter().any(|argument| argument.forms == Forms::MEM);
+        let condition = uses.iter().position(|(_, operand)| operand.forms == Forms::COND);
+        let peculiar = format!("Peculiar {{ has_address: {has_address}, condition: {condition:?} }}");
         for (argument, (index, operand)) in arguments.iter().zip(uses) {
             let is_misplaced =
                 operand.forms.contains(Forms::REG) && argument.class.is_some_and(|class| class != operand.class);
@@ -134,7 +143,10 @@ impl<'r> Recipe<'r, '_, '_> {
         let arguments =
             self.context.pools.arguments.span(arguments.into_iter().map(|argument| argument.code).collect());
         self.context.rule.needs |= overloads[0].features;
-        self.context.rule.steps.push(format!("Step::Inst(Opcode({opcode}), {}, {arguments})", overloads.len()));
+        self.context
+            .rule
+            .steps
+            .push(format!("Step::Inst(Opcode({opcode}), {}, {arguments}, {peculiar})", overloads.len()));
         let temporary = |(_, operand): (usize, &Operand)| {
             self.temporaries += 1;
             Argument {

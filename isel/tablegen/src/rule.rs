@@ -155,7 +155,8 @@ impl<'a> Context<'a, '_> {
         }
         if let Some(op) = shape.op {
             let count = shape.inputs.len();
-            let is_settled = count == 0 && (path.is_empty() || path == [0] || path == [1]);
+            let is_bound_root = path.is_empty() && op.input_count() == Some(count);
+            let is_settled = is_bound_root || count == 0 && (path.is_empty() || path == [0] || path == [1]);
             let code = format!("Check::Node({index}, Op::{op:?}, {first_input}, {count})");
             self.check_code(if is_settled { String::new() } else { code }, format!("{path:?} {op:?}"));
             self.check_node(index, op, &shape, cursor)?;

@@ -6,6 +6,7 @@ mod run;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,6 +15,10 @@ use std::time::Instant;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use seldag::{Emit, Machine, Module, Options, Result, Stage};
+
+/// It takes memory from the system in huge pages, which spares a short run most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Compiles LLVM IR, or shows it at any stage on the way.
 ///
@@ -88,7 +93,8 @@ impl Arguments {
 
 fn execute(arguments: Arguments) -> Result<()> {
     let start = Instant::now();
-    let module = Module::parse(files::read(&arguments.file)?)?;
+    // The process ends sooner than the module could be taken apart.
+    let module = ManuallyDrop::new(Module::parse(files::read(&arguments.file)?)?);
     let reading = start.elapsed();
     let options = Options {
         target: arguments.target,
