@@ -97,3 +97,7 @@ pub fn executed_programs(target: &str) -> Vec<(PathBuf, String)> {
     let paths = folder.map(|entry| entry.expect("the folder can be read").path()).filter(|path| !is_foreign(path));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).expect("a program is text"))).collect()
 }
+
+#[cfg(all(doctest, target_os = "linux"))]
+#[doc = include_str!("../../README.md")]
+struct Readme;

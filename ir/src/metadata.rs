@@ -205,14 +205,24 @@ impl Module {
     /// What a `DILocation` says.
     pub fn debug_location(&self, node: Metadata) -> Option<DebugLocation> {
         let (mut line, mut column, mut scope) = (0, 0, None);
-        let number = |item| u32::try_from(self.metadata_int(item)?).ok();
-        for (name, item) in self.metadata_items(node) {
+        // Nearly every instruction has one, so each number is read once and not skipped first.
+        let mut scanner = self.scanner(self.resolve(node).0);
+        scanner.eat_word(b"distinct");
+        let mut more = scanner.eat(b'!') && scanner.eat_word(b"DILocation") && scanner.eat(b'(');
+        while more {
+            let name = scanner.peek_word();
+            scanner.advance(name.len());
+            scanner.eat(b':').then_some(())?;
             match name {
-                b"line" => line = number(item)?,
-                b"column" => column = number(item)?,
-                b"scope" => scope = Some(self.resolve(item)),
-                _ => {}
+                b"line" => line = scanner.unsigned().ok()?,
+                b"column" => column = scanner.unsigned().ok()?,
+                b"scope" => {
+                    scope = Some(self.resolve(Metadata(scanner.position())));
+                    skip_item(&mut scanner)?;
+                }
+                _ => skip_item(&mut scanner)?,
             }
+            more = scanner.eat(b',');
         }
         Some(DebugLocation { line, column, scope: scope? })
     }

@@ -10,5 +10,6 @@ document.addEventListener("click", ({ target }) => {
     if (related.length === 0 || column.contains(target)) continue;
     const [own, frame] = [related[0], column].map((element) => element.getBoundingClientRect());
     if (own.top < frame.top + 30 || own.bottom > frame.bottom) column.scrollTop += own.top - frame.top - frame.height / 3;
+    if (own.right < frame.left + 30 || own.left > frame.right - 30) column.scrollLeft += own.left - frame.left - frame.width / 3;
   }
 });
