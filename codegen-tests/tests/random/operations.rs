@@ -179,7 +179,7 @@ impl Writer {
             name @ ("minimum" | "maximum") if matches!(ty.bits, 32 | 64) => self.call_intrinsic(name, ty, &[a, b]),
             "minimum" | "maximum" | "class" => {
                 // Whether a NaN is quiet is not defined, so both kinds are asked for alike.
-                let classes = Type::integer(32).number(self.random.u32(..256) << 2 | self.random.u32(..2) * 3);
+                let classes = Type::integer(32).number((self.random.u32(..256) << 2) | (self.random.u32(..2) * 3));
                 self.call_intrinsic("is.fpclass", ty.with_integers(1), &[a, &classes])
             }
             name => self.call_intrinsic(name, ty, &[a]),

@@ -2,7 +2,8 @@
 
 use crate::{Samples, samples_of};
 use seldag_machine::{
-    Backend, BlockData, Error, Function, GENERIC_INSTRUCTIONS, InlineAssembly, Opcode, Operand, Options, Span, Target,
+    Backend, BlockData, Encoding, Error, Function, GENERIC_INSTRUCTIONS, InlineAssembly, Opcode, Operand, Options,
+    Span, Target,
 };
 
 pub fn assemble_inline(target: &dyn Target, text: &str) -> Result<Vec<u8>, Error> {
@@ -19,7 +20,7 @@ pub fn assemble_inline(target: &dyn Target, text: &str) -> Result<Vec<u8>, Error
 }
 
 /// The text of each row, where it names no symbol or label, gives the row's bytes.
-pub fn read_all_rows_back(target: &(impl Target + Samples)) {
+pub fn read_all_rows_back(target: &(impl Target + Encoding + Samples)) {
     let rows = target.instructions().iter().zip(0..).skip(GENERIC_INSTRUCTIONS.len());
     let mut faults = Vec::new();
     for (row, opcode) in rows.filter(|(row, _)| !row.syntax.is_empty()) {

@@ -156,7 +156,7 @@ impl Lowering {
                     (0..count).map(|it| self.subvector(vector, first + it * piece.lanes(), piece.lanes())).collect();
                 return Some(self.glue(ty, &pieces));
             }
-            _ if first % lanes != 0 => {
+            _ if !first.is_multiple_of(lanes) => {
                 let [low, high] = [0, lanes].map(|step| self.subvector(vector, first / lanes * lanes + step, lanes));
                 let mask: SmallVec<[i32; 32]> = (0..lanes).map(|lane| (first % lanes + lane) as i32).collect();
                 return Some(self.shuffle(low, high, &mask));
