@@ -61,7 +61,7 @@ fn functions_are_found_by_demangled_and_near_names() {
         let options =
             seldag::Options { function: Some(name.into()), target: Some("x86_64".into()), ..Default::default() };
         seldag::compile(&module, Emit::Isel, &options)
-            .map_or_else(|error| error.to_string(), |it| String::from_utf8(it.bytes).unwrap())
+            .map_or_else(|error| error.message().to_owned(), |it| String::from_utf8(it.bytes).unwrap())
     };
     assert!(show("shape::area(int)").starts_with("function @_ZN5shape4areaEi"));
     assert!(show("demo::parse").starts_with("function @_ZN4demo"));
