@@ -48,3 +48,24 @@ step:
 done:
   ret ptr %node
 }
+
+; %a and %b are never in use together, though a late exit of %a stands after all of %b.
+define void @shared_slots(i1 %fails) {
+  %a = alloca [200 x i8]
+  %b = alloca [100 x i8]
+  call void @llvm.lifetime.start.p0(ptr %a)
+  call void @fill(ptr %a)
+  br i1 %fails, label %late, label %second, !prof !{!"branch_weights", i32 1, i32 9}
+second:
+  call void @llvm.lifetime.end.p0(ptr %a)
+  call void @llvm.lifetime.start.p0(ptr %b)
+  call void @fill(ptr %b)
+  ret void
+late:
+  call void @fill(ptr %a)
+  ret void
+}
+
+declare void @fill(ptr)
+declare void @llvm.lifetime.start.p0(ptr)
+declare void @llvm.lifetime.end.p0(ptr)

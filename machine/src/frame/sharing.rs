@@ -1,16 +1,22 @@
 //! Lets stack slots share memory when they are never in use at the same position.
 //!
-//! A slot's lifetime is the run of positions from the first to the last at which it holds a value: for a spill slot as
-//! the allocator says, and for a local as its lifetime markers do. A slot with neither shares nothing.
+//! A slot's lifetime is the runs of positions at which it holds a value: for a spill slot one run, as the allocator says,
+//! and for a local what its lifetime markers reach. A slot with neither shares nothing.
 
 use crate::cfg::Cfg;
 use crate::{Block, Function, Opcode, Slot, SlotKind, Span};
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 /// The blocks that following lifetimes may visit, for each position of the function.
 const VISITS_PER_POSITION: usize = 16;
+
+/// How many owners a slot tries before it becomes one.
+const MOST_TRIES: usize = 8;
+/// The sizes that part the slots which share. Small ones keep to themselves, and so stay where offsets are short.
+const SIZE_CLASSES: [u64; 2] = [8, 256];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Marker {
@@ -21,7 +27,11 @@ struct Marker {
 
 #[derive(Default)]
 pub(crate) struct SlotSharing {
-    lifetimes: SecondaryMap<Slot, Span>,
+    /// For each slot: from the first position of its lifetime to the last, and where in `runs` the parts are, if listed.
+    lifetimes: SecondaryMap<Slot, (Span, Span)>,
+    runs: Vec<Span>,
+    /// For an owner and the start of each run in which its memory is in use: the end of that run.
+    busy: BTreeMap<(Slot, u32), u32>,
     storage: Vec<Slot>,
     markers: Vec<Marker>,
     /// For each block: the last slot that was followed into it.
@@ -29,7 +39,7 @@ pub(crate) struct SlotSharing {
     pending: Vec<u32>,
     by_start: Vec<(u32, Slot)>,
     /// The slots that own memory, by kind and size class, each with the end of its latest lifetime.
-    owners: Vec<BinaryHeap<Reverse<(u32, Slot)>>>,
+    owners: [BinaryHeap<Reverse<(u32, Slot)>>; 2 * (SIZE_CLASSES.len() + 1)],
 }
 
 impl SlotSharing {
@@ -37,6 +47,7 @@ impl SlotSharing {
     pub fn read_markers(&mut self, function: &Function, cfg: &Cfg) {
         self.lifetimes.clear();
         self.markers.clear();
+        self.runs.clear();
         if function.slots.values().filter(|slot| slot.kind != SlotKind::OutgoingArguments).count() < 2 {
             return;
         }
@@ -55,38 +66,57 @@ impl SlotSharing {
         self.visited.resize(function.blocks.len(), None);
         let mut visits = VISITS_PER_POSITION * cfg.block_at.len();
         for own in markers.chunk_by(|a, b| a.slot == b.slot) {
-            self.lifetimes[own[0].slot] = self.follow(function, cfg, own, &mut visits).unwrap_or_default();
+            let first = self.runs.len();
+            if self.follow(function, cfg, own, &mut visits).is_some() {
+                self.lifetimes[own[0].slot] = self.join_runs(first);
+            }
         }
         self.markers = markers;
     }
 
-    /// The lifetime that the markers of one slot give, if it can be found in the `visits` that are left.
-    fn follow(&mut self, function: &Function, cfg: &Cfg, markers: &[Marker], visits: &mut usize) -> Option<Span> {
+    /// Appends the runs that the markers of one slot give, if they can be found in the `visits` that are left.
+    fn follow(&mut self, function: &Function, cfg: &Cfg, markers: &[Marker], visits: &mut usize) -> Option<()> {
         let slot = markers[0].slot;
         self.pending.clear();
         self.pending.extend(markers.iter().filter(|it| it.is_start).map(|it| it.position + 1));
-        let mut lifetime = Span { start: *self.pending.first()?, end: 0 };
+        self.pending.first()?;
         while let Some(position) = self.pending.pop() {
             *visits = visits.checked_sub(1)?;
             let block: Block = cfg.block_at[position as usize];
             let block_end = cfg.nodes[block].positions.end;
             let next = markers.get(markers.partition_point(|it| it.position < position));
             let next = next.filter(|marker| marker.position < block_end);
-            lifetime.start = lifetime.start.min(position);
-            lifetime.end = lifetime.end.max(next.map_or(block_end, |marker| marker.position + 1));
+            self.runs.push(Span { start: position, end: next.map_or(block_end, |marker| marker.position + 1) });
             for edge in function.edges[function.blocks[block].successors.range()].iter().filter(|_| next.is_none()) {
                 if self.visited[edge.target.index()].replace(slot) != Some(slot) {
                     self.pending.push(cfg.nodes[edge.target].positions.start);
                 }
             }
         }
-        Some(lifetime)
+        Some(())
+    }
+
+    /// Sorts the runs from `first` on and joins those that touch. Returns their lifetime.
+    fn join_runs(&mut self, first: usize) -> (Span, Span) {
+        self.runs[first..].sort_unstable_by_key(|run| run.start);
+        let mut last = first;
+        for index in first + 1..self.runs.len() {
+            let run = self.runs[index];
+            if run.start > self.runs[last].end {
+                last += 1;
+                self.runs[last] = run;
+            }
+            self.runs[last].end = self.runs[last].end.max(run.end);
+        }
+        self.runs.truncate(last + 1);
+        (Span { start: self.runs[first].start, end: self.runs[last].end }, Span::new(first, last + 1))
     }
 
     /// Extends the lifetime of `slot` over `positions`.
     pub fn cover(&mut self, slot: Slot, positions: Span) {
-        let old = if self.lifetimes[slot].end == 0 { positions } else { self.lifetimes[slot] };
-        self.lifetimes[slot] = Span { start: old.start.min(positions.start), end: old.end.max(positions.end) };
+        let hull = &mut self.lifetimes[slot].0;
+        let old = if hull.end == 0 { positions } else { *hull };
+        *hull = Span { start: old.start.min(positions.start), end: old.end.max(positions.end) };
     }
 
     /// Decides which slots share, and makes the owners of memory large enough for all who use it.
@@ -95,29 +125,49 @@ impl SlotSharing {
         self.storage.extend(function.slots.keys());
         self.by_start.clear();
         if !function.frame.returns_twice {
-            self.by_start.extend(self.lifetimes.iter().filter(|it| it.1.end != 0).map(|(slot, it)| (it.start, slot)));
+            self.by_start.extend(self.lifetimes.iter().filter(|it| it.1.0.end != 0).map(|(slot, it)| (it.0.start, slot)));
         }
         if self.by_start.len() < 2 {
             return;
         }
         self.by_start.sort_unstable();
-        self.owners.resize_with(2 * (u64::BITS as usize + 1), BinaryHeap::new);
         self.owners.iter_mut().for_each(BinaryHeap::clear);
-        for &(start, slot) in &self.by_start {
+        self.busy.clear();
+        for index in 0..self.by_start.len() {
+            let slot = self.by_start[index].1;
             let data = function.slots[slot];
-            let size_class = (u64::BITS - data.size.saturating_sub(1).leading_zeros()) as usize;
-            let owners = match data.kind {
-                SlotKind::Local => &mut self.owners[2 * size_class],
-                SlotKind::Protected => &mut self.owners[2 * size_class + 1],
+            let group = 2 * SIZE_CLASSES.partition_point(|&size| size < data.size);
+            let owner = match data.kind {
+                SlotKind::Local => self.find_owner(slot, group),
+                SlotKind::Protected => self.find_owner(slot, group + 1),
                 _ => continue,
             };
-            let is_free = owners.peek().is_some_and(|Reverse((end, _))| *end <= start);
-            let owner = is_free.then(|| owners.pop()).flatten().map_or(slot, |Reverse((_, owner))| owner);
-            owners.push(Reverse((self.lifetimes[slot].end, owner)));
             self.storage[slot.index()] = owner;
             let shared = &mut function.slots[owner];
             (shared.size, shared.align) = (shared.size.max(data.size), shared.align.max(data.align));
         }
+    }
+
+    /// Books the memory of an owner in `group` for `slot`, which starts no earlier than any before it.
+    fn find_owner(&mut self, slot: Slot, group: usize) -> Slot {
+        let ((hull, listed), owners) = (self.lifetimes[slot], &mut self.owners[group]);
+        let runs = if listed.range().is_empty() { &[hull] } else { &self.runs[listed.range()] };
+        // Without markers no lifetime has a gap, so the ends say all.
+        let has_gaps = !self.markers.is_empty();
+        let is_free = |owner: Slot, run: &Span| self.busy.range((owner, 0)..(owner, run.end)).next_back().is_none_or(|(_, &end)| end <= run.start);
+        let (mut refused, mut chosen) = (SmallVec::<[_; MOST_TRIES]>::new(), (0, slot));
+        while refused.len() < if has_gaps { MOST_TRIES } else { 1 } && let Some(Reverse((end, owner))) = owners.pop() {
+            if end <= hull.start || (has_gaps && runs.iter().all(|run| is_free(owner, run))) {
+                chosen = (end, owner);
+                break;
+            }
+            refused.push(Reverse((end, owner)));
+        }
+        let (end, owner) = chosen;
+        owners.extend(refused);
+        owners.push(Reverse((end.max(hull.end), owner)));
+        self.busy.extend(runs.iter().filter(|_| has_gaps).map(|run| ((owner, run.start), run.end)));
+        owner
     }
 
     /// The slot whose memory `slot` has.
