@@ -41,7 +41,13 @@ define i32 @main(i32 %one) {
   %not_taken = call i32 @jumps_if_zero(i32 %one)
   %ok7 = icmp ugt i32 %taken, %not_taken
 
-  %status7 = select i1 %ok7, i32 0, i32 7
+  ; An input that is tied to an output in memory or a register.
+  call void asm "incq $0", "=*rm,0,~{flags}"(ptr elementtype(i64) @word, i64 6)
+  %stored = load i64, ptr @word
+  %ok8 = icmp eq i64 %stored, 7
+
+  %status8 = select i1 %ok8, i32 0, i32 8
+  %status7 = select i1 %ok7, i32 %status8, i32 7
   %status6 = select i1 %ok6, i32 %status7, i32 6
   %status5 = select i1 %ok5, i32 %status6, i32 5
   %status4 = select i1 %ok4, i32 %status5, i32 4

@@ -98,7 +98,7 @@ impl Backend {
     ) -> Result<CompiledFunction, Error> {
         let (registers, split_edges) = (self.allocator.frame_registers(), self.allocator.split_edges());
         self.layout.compute(function, target.instructions(), &self.cfg, split_edges, registers.all(target.registers()));
-        self.frame.compute(function, target, registers, &self.sharing, &self.layout)?;
+        self.frame.compute(function, target, registers, &self.sharing)?;
         let mut compiled = linearize(function, target, &self.frame, &self.layout, &mut self.code)?;
         self.code.passes_wide_vectors = self.allocator.has_fixed_wide_use();
         target.improve(&mut self.code);

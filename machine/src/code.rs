@@ -68,6 +68,14 @@ impl Code {
         Inst::new(opcode, operands, origin, &mut self.operands)
     }
 
+    /// The same instruction with operands of its own, which may be changed until it is among the items.
+    #[inline]
+    pub(crate) fn duplicate(&mut self, inst: Inst) -> Inst {
+        let first_operand = self.operands.len() as u32;
+        self.operands.extend_from_within(inst.operands());
+        Inst { first_operand, ..inst }
+    }
+
     /// How many labels there are. They are numbered from 0.
     pub fn label_count(&self) -> u32 {
         self.label_count

@@ -8,10 +8,9 @@ use crate::frame::FrameLayout;
 use crate::inline_assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
-    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function, Inst, InstInfo,
+    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, GENERIC_INSTRUCTIONS, Edge, EdgeKind, Error, Function, Inst, InstInfo,
     Item, Opcode, Operand, RegClass, Target, Traits, Transfer, UnwindStep,
 };
-use smallvec::SmallVec;
 
 /// The most instructions in a block that is copied: with a computed jump, a branch, or a return and its epilogue.
 const LONGEST_COPIED_DISPATCH: usize = 16;
@@ -132,51 +131,54 @@ impl Linearizer<'_> {
     }
 
     #[inline]
-    fn inst(&mut self, mut inst: Inst) {
-        if is_silent(inst, &self.code.operands) {
-            return;
-        }
+    fn inst(&mut self, inst: Inst) {
         self.code.origin = inst.origin;
-        let is_in_frame = !self.function.slots.is_empty()
-            && self.code.operands_of(inst).iter().any(|operand| operand.slot().is_some());
-        if is_in_frame {
-            let first_operand = self.code.operands.len() as u32;
-            self.code.operands.extend_from_within(inst.operands());
-            inst.first_operand = first_operand;
-            self.code.operands[inst.operands()].iter_mut().for_each(|operand| self.frame.resolve(operand));
-        }
-        if inst.opcode == Opcode::COPY {
-            self.copy(inst);
-        } else if inst.opcode == Opcode::INLINE_ASM {
-            self.inline_assembly(inst);
-        } else if is_in_frame {
-            self.target.access_frame(inst, self.code);
-        } else {
-            self.code.push_inst(inst);
+        match inst.opcode {
+            Opcode(number) if usize::from(number) >= GENERIC_INSTRUCTIONS.len() => match self.with_addresses(inst) {
+                Some(inst) => self.target.access_frame(inst, self.code),
+                None => self.code.push_inst(inst),
+            },
+            _ if is_silent(inst, &self.code.operands) => {}
+            Opcode::COPY => self.copy(inst),
+            _ => self.inline_assembly(inst),
         }
     }
 
+    /// A copy of `inst` with addresses in place of its slots, if it has any.
+    #[inline]
+    fn with_addresses(&mut self, inst: Inst) -> Option<Inst> {
+        if self.function.slots.is_empty() || self.code.operands_of(inst).iter().all(|operand| operand.slot().is_none()) {
+            return None;
+        }
+        let copy = self.code.duplicate(inst);
+        self.code.operands[copy.operands()].iter_mut().for_each(|operand| self.frame.resolve(operand));
+        Some(copy)
+    }
+
+    #[inline(never)]
     fn copy(&mut self, inst: Inst) {
-        let (to, from, size) = match *self.code.operands_of(inst) {
+        let (mut to, mut from, size) = match *self.code.operands_of(inst) {
             [to, from, Operand::Imm(size)] => (to, from, size as u8),
             [to, from] => (to, from, if to.register().class() == RegClass::Integer { 8 } else { 16 }),
             _ => unreachable!("a copy has a destination and a source"),
         };
+        self.frame.resolve(&mut to);
+        self.frame.resolve(&mut from);
         let Some(constant) = self.function.constant_in(from) else {
             return self.target.transfer(Transfer { to, from, size }, self.code);
         };
-        let mut operands = SmallVec::<[Operand; 4]>::from_slice(self.code.operands_of(constant));
         if matches!(to, Operand::Reg(_)) {
-            operands[0] = to;
-            let made = self.code.new_inst(constant.opcode, &operands, inst.origin);
+            let made = self.code.duplicate(Inst { origin: inst.origin, ..constant });
+            self.code.operands[made.first_operand as usize] = to;
             self.inst(made);
-        } else if let Some(value) = self.target.storable_immediate(constant.opcode, &operands, size) {
+        } else if let Some(value) = self.target.storable_immediate(constant.opcode, self.code.operands_of(constant), size) {
             self.target.transfer(Transfer { to, from: Operand::Imm(value), size }, self.code);
         }
     }
 
     #[cold]
     fn inline_assembly(&mut self, inst: Inst) {
+        let inst = self.with_addresses(inst).unwrap_or(inst);
         let with_label = |&operand: &Operand| match operand {
             Operand::Successor(index) => Operand::Label(self.edges[index as usize].target.as_u32()),
             _ => operand,
@@ -218,8 +220,8 @@ impl Linearizer<'_> {
     }
 
     fn branch(&mut self, branch: Inst, block: Block, edges: &[Edge]) {
-        let mut opcode = branch.opcode;
-        let mut operands = SmallVec::<[Operand; 4]>::from_slice(self.code.operands_of(branch));
+        let mut inst = self.code.duplicate(branch);
+        let operands = &mut self.code.operands[inst.operands()];
         let (at, index) = (operands.iter().enumerate())
             .find_map(|(at, it)| if let Operand::Successor(index) = *it { Some((at, index as usize)) } else { None })
             .expect("a branch names a successor");
@@ -228,11 +230,10 @@ impl Linearizer<'_> {
             |index| self.layout.edge_frequency(self.function.blocks[block].successors.start as usize + index);
         let is_backwards =
             Some(taken) == self.next || (Some(other) != self.next && frequency(index) < frequency(edges.len() - 1));
-        if is_backwards && self.target.invert_branch(&mut opcode, &mut operands) {
+        if is_backwards && self.target.invert_branch(&mut inst.opcode, operands) {
             (taken, other) = (other, taken);
         }
         operands[at] = Operand::Label(taken.as_u32());
-        let inst = self.code.new_inst(opcode, &operands, branch.origin);
         self.inst(inst);
         self.go_to(other, block);
     }

@@ -38,7 +38,7 @@ impl PReg {
 
     /// A dense index over both classes, below 64.
     pub const fn index(self) -> usize {
-        self.0 as usize
+        self.0 as usize % (2 * Self::PER_CLASS as usize)
     }
 }
 
@@ -151,6 +151,11 @@ impl RegSet {
     /// Adds `register`.
     pub fn insert(&mut self, register: PReg) {
         self.0 |= 1 << register.0;
+    }
+
+    /// Adds `register` if `condition` holds, with no branch.
+    pub(crate) fn insert_if(&mut self, register: PReg, condition: bool) {
+        self.0 |= u64::from(condition) << register.0;
     }
 
     /// Removes `register`.

@@ -256,7 +256,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// An operand that is given by its address. It stays in memory if it may.
+    /// An operand that is given by its address. An output takes a register if it may, because an input may be tied to it.
     fn plan_indirect(
         &mut self,
         plan: &mut Plan,
@@ -265,8 +265,9 @@ impl Builder<'_> {
         address: SdValue,
         pointee: Option<ir::Type>,
     ) -> Planned {
+        let ty = pointee.filter(|ty| ty.is_scalar_or_vector()).map(|ty| self.ty(ty));
         let may_stay = self.choices(text).contains(&Constraint::Memory);
-        let Some(ty) = pointee.filter(|ty| !may_stay && ty.is_scalar_or_vector()).map(|ty| self.ty(ty)) else {
+        let Some(ty) = ty.filter(|&ty| !may_stay || (role.is_some() && self.register_choice(text, ty).is_some())) else {
             let input = plan.add_input(address);
             plan.add(AsmOperand::Memory { input }, 0);
             let is_address = self.dag.ty(address) == ValueType::POINTER;

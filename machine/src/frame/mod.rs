@@ -8,14 +8,11 @@ mod sharing;
 
 pub(crate) use sharing::SlotSharing;
 
-use crate::layout::Layout;
 use crate::{Error, Function, Operand, PReg, RegSet, Registers, Slot, SlotKind, Target};
 use cranelift_entity::EntityRef;
 
 /// Offsets in a frame fit in 32 bits, with room to spare for the saved registers and for alignment.
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 16);
-
-const SMALL_FRAME: u64 = 96;
 
 /// What a prologue must build.
 #[derive(Clone, Copy, Debug, Default)]
@@ -107,8 +104,6 @@ pub(crate) struct FrameLayout {
     pub frame: Frame,
     /// For each slot: the register that it is reached from, and the offset.
     places: Vec<(PReg, i64)>,
-    /// For each slot: how often it is named, by the frequencies of the blocks.
-    heat: Vec<f32>,
     order: Vec<(SlotRank, Slot)>,
 }
 
@@ -123,15 +118,13 @@ impl FrameLayout {
         target: &dyn Target,
         roles: FrameRegisters,
         sharing: &SlotSharing,
-        layout: &Layout,
     ) -> Result<(), Error> {
         let (registers, needs) = (target.registers(), &function.frame);
         let has_calls = roles.has_calls;
-        self.measure_heat(function, sharing, layout);
         let save_area = target.save_area(roles.saved, roles.has_frame_pointer, has_calls);
         let from_frame_pointer =
             roles.has_frame_pointer && roles.realign == 0 && (needs.dynamic_stack || registers.prefers_frame_pointer);
-        let depth = self.stack_slots(function, from_frame_pointer, save_area.size, registers.stack_pointer)?;
+        let depth = self.stack_slots(function, sharing, from_frame_pointer, save_area.size, registers.stack_pointer)?;
 
         let outgoing = function.slots.values().filter(|slot| slot.kind == SlotKind::OutgoingArguments);
         let align = u64::from(registers.stack_align.max(roles.realign));
@@ -187,39 +180,18 @@ impl FrameLayout {
         }
     }
 
-    /// Measures how often each slot is named. In a small frame every offset is short, so all count the same.
-    fn measure_heat(&mut self, function: &Function, sharing: &SlotSharing, layout: &Layout) {
-        self.heat.clear();
-        self.heat.extend(function.slots.keys().map(|slot| f32::from(sharing.storage(slot) == slot)));
-        if function.slots.values().fold(0u64, |sum, slot| sum.saturating_add(slot.size)) <= SMALL_FRAME {
-            return;
-        }
-        self.heat.fill(0.0);
-        for &block in &layout.order {
-            // Every mention costs bytes, however cold it is.
-            let heat = layout.frequency(block) + 1.0;
-            for inst in &function.insts[function.blocks[block].insts.range()] {
-                for &operand in &function.operands[inst.operands()] {
-                    if let Some(slot) = function.input_of_constant(operand).slot() {
-                        self.heat[sharing.storage(slot).index()] += heat;
-                    }
-                }
-            }
-        }
-    }
-
-    /// Puts each slot that is ever named below `top`, the hottest for their size nearest to the register that reaches
+    /// Puts each slot with memory of its own below `top`, the hottest for their size nearest to the register that reaches
     /// them. Leaves their depths in `places`, and returns the greatest.
-    fn stack_slots(&mut self, function: &Function, hot_on_top: bool, top: u32, base: PReg) -> Result<u64, Error> {
+    fn stack_slots(&mut self, function: &Function, sharing: &SlotSharing, hot_on_top: bool, top: u32, base: PReg) -> Result<u64, Error> {
         self.order.clear();
-        for (slot, data) in function.slots.iter().filter(|(slot, _)| self.heat[slot.index()] > 0.0) {
+        for (slot, data) in function.slots.iter().filter(|(slot, _)| sharing.storage(*slot) == *slot) {
             let group = match data.kind {
                 SlotKind::Guard => 0,
                 SlotKind::Protected => 1,
                 SlotKind::Local => 2,
                 _ => continue,
             };
-            let density = (self.heat[slot.index()] / data.size.max(8) as f32).to_bits();
+            let density = (sharing.heat(slot) / data.size.max(8) as f32).to_bits();
             self.order.push(((group, if hot_on_top { !density } else { density }), slot));
         }
         self.order.sort_unstable();

@@ -33,6 +33,8 @@ pub(crate) struct SlotSharing {
     /// For an owner and the start of each run in which its memory is in use: the end of that run.
     busy: BTreeMap<(Slot, u32), u32>,
     storage: Vec<Slot>,
+    /// For each slot: what the spills and reloads that go to its memory cost.
+    heat: SecondaryMap<Slot, f32>,
     markers: Vec<Marker>,
     /// For each block: the last slot that was followed into it.
     visited: Vec<Option<Slot>>,
@@ -48,6 +50,7 @@ impl SlotSharing {
         self.lifetimes.clear();
         self.markers.clear();
         self.runs.clear();
+        self.heat.clear();
         if function.slots.values().filter(|slot| slot.kind != SlotKind::OutgoingArguments).count() < 2 {
             return;
         }
@@ -112,8 +115,9 @@ impl SlotSharing {
         (Span { start: self.runs[first].start, end: self.runs[last].end }, Span::new(first, last + 1))
     }
 
-    /// Extends the lifetime of `slot` over `positions`.
-    pub fn cover(&mut self, slot: Slot, positions: Span) {
+    /// Extends the lifetime of `slot` over `positions`, for accesses that cost `heat`.
+    pub fn cover(&mut self, slot: Slot, positions: Span, heat: f32) {
+        self.heat[slot] += heat;
         let hull = &mut self.lifetimes[slot].0;
         let old = if hull.end == 0 { positions } else { *hull };
         *hull = Span { start: old.start.min(positions.start), end: old.end.max(positions.end) };
@@ -143,6 +147,9 @@ impl SlotSharing {
                 _ => continue,
             };
             self.storage[slot.index()] = owner;
+            if owner != slot {
+                self.heat[owner] += self.heat[slot];
+            }
             let shared = &mut function.slots[owner];
             (shared.size, shared.align) = (shared.size.max(data.size), shared.align.max(data.align));
         }
@@ -168,6 +175,11 @@ impl SlotSharing {
         owners.push(Reverse((end.max(hull.end), owner)));
         self.busy.extend(runs.iter().filter(|_| has_gaps).map(|run| ((owner, run.start), run.end)));
         owner
+    }
+
+    /// Roughly how often the memory of `slot` is named.
+    pub fn heat(&self, slot: Slot) -> f32 {
+        self.heat[slot] + 1.0
     }
 
     /// The slot whose memory `slot` has.

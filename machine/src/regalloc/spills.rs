@@ -103,10 +103,10 @@ impl Spills {
     pub fn report_lifetimes(&self, liveness: &Liveness, sharing: &mut SlotSharing) {
         for &value in &self.reloaded {
             let slot = self.values[self.values[value.index()].owner.index()].slot.unwrap();
-            sharing.cover(slot, liveness.value(value).hull);
+            sharing.cover(slot, liveness.value(value).hull, liveness.weight(value));
         }
         for &(slot, start) in &self.early_writes {
-            sharing.cover(slot, Span { start, end: start + 1 });
+            sharing.cover(slot, Span { start, end: start + 1 }, 0.0);
         }
     }
 }

@@ -5,14 +5,19 @@
 
 use super::tables::{mode, register};
 use object::elf;
-use seldag_machine::{Address, AddressPartKind, MachineCode, Operand, PReg, Symbol};
+use seldag_machine::{Address, AddressPartKind, MachineCode, Operand, PReg, Relocation, Symbol};
 
+/// The most bytes in the encoding of a row.
+const LONGEST: usize = 16;
 const REX: u8 = 0x40;
 const REX_W: u8 = 8;
 
 /// The state of encoding one instruction.
 pub(crate) struct Encoder<'a> {
     out: &'a mut MachineCode,
+    /// The bytes so far, with room to write past them.
+    bytes: [u8; LONGEST + 8],
+    length: usize,
     /// The size of the integer operands, in bytes.
     size: u8,
     is_wide: bool,
@@ -99,7 +104,7 @@ fn is_accumulator(operand: Operand) -> bool {
 impl<'a> Encoder<'a> {
     #[inline]
     pub fn new(out: &'a mut MachineCode) -> Self {
-        Self { out, size: 4, is_wide: false, is_locked: false, has_byte_source: false, is_relative: false }
+        Self { out, bytes: [0; _], length: 0, size: 4, is_wide: false, is_locked: false, has_byte_source: false, is_relative: false }
     }
 
     /// Sets the size of the integer operands.
@@ -127,9 +132,31 @@ impl<'a> Encoder<'a> {
         self
     }
 
+    /// Appends the instruction to the code.
+    #[inline]
+    pub fn finish(&mut self) {
+        let end = self.out.bytes.len() + self.length;
+        self.out.bytes.extend_from_slice(&self.bytes[..LONGEST]);
+        self.out.bytes.truncate(end);
+    }
+
+    #[inline]
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
-        self.out.bytes.extend_from_slice(bytes);
+        self.first_of(bytes, bytes.len())
+    }
+
+    /// The first `count` of at most eight `bytes`. Writing them all takes no branch.
+    #[inline]
+    fn first_of(&mut self, bytes: &[u8], count: usize) -> &mut Self {
+        self.bytes[self.length % LONGEST..][..bytes.len()].copy_from_slice(bytes);
+        self.length += count;
         self
+    }
+
+    /// A field of four bytes for the linker to fill.
+    fn field(&mut self, kind: u32, symbol: Symbol, addend: i64) -> &mut Self {
+        self.out.relocations.push(Relocation { offset: (self.out.bytes.len() + self.length) as u32, kind, symbol, addend });
+        self.raw(&[0; 4])
     }
 
     /// An opcode with no operand bytes.
@@ -181,9 +208,7 @@ impl<'a> Encoder<'a> {
         if let Some(relocation) = self.out.relocations.last_mut().filter(|_| self.is_relative) {
             relocation.addend -= i64::from(bytes);
         }
-        let end = self.out.bytes.len() + usize::from(bytes);
-        self.raw(&value.immediate().to_le_bytes()).out.bytes.truncate(end);
-        self
+        self.first_of(&value.immediate().to_le_bytes(), bytes.into())
     }
 
     pub fn byte(&mut self, value: Operand) -> &mut Self {
@@ -272,8 +297,7 @@ impl<'a> Encoder<'a> {
 
     fn relative(&mut self, kind: u32, to: Operand) -> &mut Self {
         let Operand::Symbol(symbol, addend) = to else { panic!("{to:?} is no symbol") };
-        self.out.relocate(kind, symbol, addend - 4);
-        self.raw(&[0; 4])
+        self.field(kind, symbol, addend - 4)
     }
 
     /// Whether an immediate of the operands' size is a sign-extended byte.
@@ -298,40 +322,27 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn segment(&mut self, operand: Operand) {
         match operand {
-            Operand::Mem(Address { mode: mode::FS | mode::FS_TPOFF, .. }) => self.out.bytes.push(0x64),
-            Operand::Mem(Address { mode: mode::GS, .. }) => self.out.bytes.push(0x65),
+            Operand::Mem(Address { mode: mode::FS | mode::FS_TPOFF, .. }) => _ = self.raw(&[0x64]),
+            Operand::Mem(Address { mode: mode::GS, .. }) => _ = self.raw(&[0x65]),
             _ => {}
         }
     }
 
     /// The prefixes and the opcode.
-    #[inline]
+    #[inline(always)]
     fn opcode(&mut self, code: u32, rex: u8) -> &mut Self {
         let (prefix, map, last) = split(code);
         let rex = rex | if self.is_wide { REX_W } else { 0 };
-        let bytes = &mut self.out.bytes;
-        if self.size == 2 {
-            bytes.push(0x66);
+        if self.size == 2 || self.is_locked {
+            self.first_of(&[0x66], (self.size == 2).into());
+            self.first_of(&[0xf0], self.is_locked.into());
         }
-        if self.is_locked {
-            bytes.push(0xf0);
-        }
-        if prefix != 0 {
-            bytes.push(prefix);
-        }
-        if rex != 0 {
-            bytes.push(REX | rex);
-        }
-        match map {
-            0 => self.raw(&[last]),
-            1 => self.raw(&[0x0f, last]),
-            2 => self.raw(&[0x0f, 0x38, last]),
-            _ => self.raw(&[0x0f, 0x3a, last]),
-        }
+        self.first_of(&[prefix], (prefix != 0).into()).first_of(&[REX | rex], (rex != 0).into());
+        self.first_of(&[0x0f, if map == 2 { 0x38 } else { 0x3a }], map.min(2).into()).raw(&[last])
     }
 
     /// The ModRM byte, and what it calls for.
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, code: u32, field: u8, operand: Operand) -> &mut Self {
         let field = (field & 7) << 3;
         let Operand::Mem(address) = operand else { return self.raw(&[0xc0 | field | operand.number() & 7]) };
@@ -362,8 +373,7 @@ impl<'a> Encoder<'a> {
             None => self.raw(&[form | field | base_number]),
         };
         if let Some(symbol) = symbol {
-            self.out.relocate(elf::R_X86_64_TPOFF32, symbol, offset.into());
-            return self.raw(&[0; 4]);
+            return self.field(elf::R_X86_64_TPOFF32, symbol, offset.into());
         }
         self.immediate(Operand::Imm(offset.into()), size)
     }

@@ -147,7 +147,9 @@ impl Target for X86_64 {
 
 impl Encoding for X86_64 {
     fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
-        tables::encode(opcode, operands, &mut Encoder::new(out));
+        let mut encoder = Encoder::new(out);
+        tables::encode(opcode, operands, &mut encoder);
+        encoder.finish();
     }
 
     fn reach(&self, opcode: Opcode) -> Reach {

@@ -24,11 +24,15 @@ impl Assigner<'_> {
         let parameters = self.function.blocks[self.block].parameters;
         match all {
             [] => return None,
-            [only] if parameters.range().is_empty() => {
-                self.inherit(*only);
+            [only] if parameters.range().is_empty() && only.block.index() + 1 == self.block.index() => {
+                self.carry_on();
                 return None;
             }
-            _ => {}
+            _ => self.occupied.for_each(|register| self.release(register)),
+        }
+        if let ([only], true) = (all, parameters.range().is_empty()) {
+            self.inherit(*only);
+            return None;
         }
         for (index, parameter) in self.function.edge_values[parameters.range()].iter().enumerate() {
             self.out.parameter_indices[parameter.index()] = index as u32;
@@ -37,7 +41,9 @@ impl Assigner<'_> {
         let is_pad = self.function.edges[all[0].edge as usize].kind == EdgeKind::Unwind;
         let barred = if is_pad { self.liveness.clobbered[self.position as usize] } else { RegSet::EMPTY };
         let is_header = cfg.nodes[self.block].is_header();
-        for register in self.expected.without(barred | self.shunned) {
+        let open = self.expected.without(barred | self.shunned);
+        self.admit_settled(earlier, open);
+        for register in open.without(self.occupied) {
             let value = self.claimants[register.index()];
             let arrival = self.arrival(value, earlier);
             // A value that comes from memory on some edges is better loaded once, where it is used.
@@ -52,14 +58,46 @@ impl Assigner<'_> {
         Some(self.take_snapshot())
     }
 
+    /// Starts with the registers as the block before left them.
+    fn carry_on(&mut self) {
+        for register in self.occupied {
+            match self.still_live_until(self.held[register.index()]) {
+                Some(until) => self.held[register.index()].until = until,
+                None => self.release(register),
+            }
+        }
+    }
+
     fn inherit(&mut self, from: Predecessor) {
         for index in self.out.blocks[from.block].exit.range() {
             let held = self.out.snapshots[index];
-            let is_same_segment = held.until > self.position;
-            if let Some(until) =
-                is_same_segment.then_some(held.until).or_else(|| self.live_until(held.value, self.position))
-            {
+            if let Some(until) = self.still_live_until(held) {
                 self.bind(Held { until, ..held });
+            }
+        }
+    }
+
+    /// As [`Self::live_until`] here, for what an earlier block held.
+    #[inline]
+    fn still_live_until(&mut self, held: Held) -> Option<u32> {
+        if held.until > self.position { Some(held.until) } else { self.live_until(held.value, self.position) }
+    }
+
+    /// Admits the values that are at home on all `edges`, as most are.
+    fn admit_settled(&mut self, edges: &[Predecessor], open: RegSet) {
+        let (mut settled, mut dirty) = (open, RegSet::EMPTY);
+        for edge in edges {
+            let mut at_home = RegSet::EMPTY;
+            for held in self.out.snapshot(self.out.blocks[edge.block].exit) {
+                at_home.insert_if(held.register, self.claimants[held.register.index()] == held.value);
+                dirty.insert_if(held.register, !held.is_clean);
+            }
+            settled = settled & at_home;
+        }
+        for index in self.out.blocks[edges[edges.len() - 1].block].exit.range() {
+            let held = self.out.snapshots[index];
+            if settled.contains(held.register) && let Some(until) = self.still_live_until(held) {
+                self.bind(Held { until, is_clean: !dirty.contains(held.register), ..held });
             }
         }
     }

@@ -186,7 +186,6 @@ impl Assigner<'_> {
         }
         let exit = self.take_snapshot();
         let is_frugal = is_frugal && (self.occupied & self.shunned).is_empty();
-        self.occupied.for_each(|register| self.release(register));
         for claim in self.plan.ending(block) {
             self.out.values[claim.value.index()].home = None;
             self.expected.remove(claim.register);

@@ -13,8 +13,8 @@ const DEPARTURE_SIZE_COST: f32 = 0.05;
 /// The hints of a bundle that are heeded.
 const MOST_HINTS: usize = 64;
 
-/// How many blocks are weighed between two checks that some register is still better than memory.
-const BLOCKS_PER_CHECK: usize = 32;
+/// How many blocks are weighed between two checks that some register is still worth weighing.
+const BLOCKS_PER_CHECK: usize = 8;
 
 /// A cost for each register of a class, in fours.
 #[derive(Default)]
@@ -60,8 +60,10 @@ impl Planner<'_> {
             let best = (perfect & hinted).max_by(|&a, &b| gains.of(a).total_cmp(&gains.of(b)));
             return best.or(perfect.first()).filter(|_| memory_cost > 0.0);
         }
-        let (missed, departures, def_cost) = self.failure_costs(registers, memory_cost)?;
         let saving_cost = CALLEE_SAVED_COST * (1.0 - self.liveness.quick_returns[0] / 2.0);
+        let to_save = registers.without(failing).first().filter(|_| saving_cost < memory_cost);
+        let limit = if to_save.is_some() { saving_cost } else { memory_cost };
+        let Some((missed, departures, def_cost)) = self.failure_costs(registers & failing, limit) else { return to_save };
         let mut best = (f32::INFINITY, None);
         for register in registers {
             // Each departure ends in a reload, and starts with a store unless the definitions are the cheaper place.
