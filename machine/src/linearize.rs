@@ -8,8 +8,8 @@ use crate::frame::FrameLayout;
 use crate::inline_assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
-    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, GENERIC_INSTRUCTIONS, Edge, EdgeKind, Error, Function, Inst, InstInfo,
-    Item, Opcode, Operand, RegClass, Target, Traits, Transfer, UnwindStep,
+    Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function,
+    GENERIC_INSTRUCTIONS, Inst, InstInfo, Item, Opcode, Operand, RegClass, Target, Traits, Transfer, UnwindStep,
 };
 
 /// The most instructions in a block that is copied: with a computed jump, a branch, or a return and its epilogue.
@@ -147,7 +147,8 @@ impl Linearizer<'_> {
     /// A copy of `inst` with addresses in place of its slots, if it has any.
     #[inline]
     fn with_addresses(&mut self, inst: Inst) -> Option<Inst> {
-        if self.function.slots.is_empty() || self.code.operands_of(inst).iter().all(|operand| operand.slot().is_none()) {
+        if self.function.slots.is_empty() || self.code.operands_of(inst).iter().all(|operand| operand.slot().is_none())
+        {
             return None;
         }
         let copy = self.code.duplicate(inst);
@@ -171,7 +172,9 @@ impl Linearizer<'_> {
             let made = self.code.duplicate(Inst { origin: inst.origin, ..constant });
             self.code.operands[made.first_operand as usize] = to;
             self.inst(made);
-        } else if let Some(value) = self.target.storable_immediate(constant.opcode, self.code.operands_of(constant), size) {
+        } else if let Some(value) =
+            self.target.storable_immediate(constant.opcode, self.code.operands_of(constant), size)
+        {
             self.target.transfer(Transfer { to, from: Operand::Imm(value), size }, self.code);
         }
     }

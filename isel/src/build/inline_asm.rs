@@ -267,7 +267,8 @@ impl Builder<'_> {
     ) -> Planned {
         let ty = pointee.filter(|ty| ty.is_scalar_or_vector()).map(|ty| self.ty(ty));
         let may_stay = self.choices(text).contains(&Constraint::Memory);
-        let Some(ty) = ty.filter(|&ty| !may_stay || (role.is_some() && self.register_choice(text, ty).is_some())) else {
+        let Some(ty) = ty.filter(|&ty| !may_stay || (role.is_some() && self.register_choice(text, ty).is_some()))
+        else {
             let input = plan.add_input(address);
             plan.add(AsmOperand::Memory { input }, 0);
             let is_address = self.dag.ty(address) == ValueType::POINTER;

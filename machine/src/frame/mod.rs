@@ -182,7 +182,14 @@ impl FrameLayout {
 
     /// Puts each slot with memory of its own below `top`, the hottest for their size nearest to the register that reaches
     /// them. Leaves their depths in `places`, and returns the greatest.
-    fn stack_slots(&mut self, function: &Function, sharing: &SlotSharing, hot_on_top: bool, top: u32, base: PReg) -> Result<u64, Error> {
+    fn stack_slots(
+        &mut self,
+        function: &Function,
+        sharing: &SlotSharing,
+        hot_on_top: bool,
+        top: u32,
+        base: PReg,
+    ) -> Result<u64, Error> {
         self.order.clear();
         for (slot, data) in function.slots.iter().filter(|(slot, _)| sharing.storage(*slot) == *slot) {
             let group = match data.kind {

@@ -129,7 +129,8 @@ impl SlotSharing {
         self.storage.extend(function.slots.keys());
         self.by_start.clear();
         if !function.frame.returns_twice {
-            self.by_start.extend(self.lifetimes.iter().filter(|it| it.1.0.end != 0).map(|(slot, it)| (it.0.start, slot)));
+            self.by_start
+                .extend(self.lifetimes.iter().filter(|it| it.1.0.end != 0).map(|(slot, it)| (it.0.start, slot)));
         }
         if self.by_start.len() < 2 {
             return;
@@ -161,9 +162,13 @@ impl SlotSharing {
         let runs = if listed.range().is_empty() { &[hull] } else { &self.runs[listed.range()] };
         // Without markers no lifetime has a gap, so the ends say all.
         let has_gaps = !self.markers.is_empty();
-        let is_free = |owner: Slot, run: &Span| self.busy.range((owner, 0)..(owner, run.end)).next_back().is_none_or(|(_, &end)| end <= run.start);
+        let is_free = |owner: Slot, run: &Span| {
+            self.busy.range((owner, 0)..(owner, run.end)).next_back().is_none_or(|(_, &end)| end <= run.start)
+        };
         let (mut refused, mut chosen) = (SmallVec::<[_; MOST_TRIES]>::new(), (0, slot));
-        while refused.len() < if has_gaps { MOST_TRIES } else { 1 } && let Some(Reverse((end, owner))) = owners.pop() {
+        while refused.len() < if has_gaps { MOST_TRIES } else { 1 }
+            && let Some(Reverse((end, owner))) = owners.pop()
+        {
             if end <= hull.start || (has_gaps && runs.iter().all(|run| is_free(owner, run))) {
                 chosen = (end, owner);
                 break;

@@ -104,7 +104,16 @@ fn is_accumulator(operand: Operand) -> bool {
 impl<'a> Encoder<'a> {
     #[inline]
     pub fn new(out: &'a mut MachineCode) -> Self {
-        Self { out, bytes: [0; _], length: 0, size: 4, is_wide: false, is_locked: false, has_byte_source: false, is_relative: false }
+        Self {
+            out,
+            bytes: [0; _],
+            length: 0,
+            size: 4,
+            is_wide: false,
+            is_locked: false,
+            has_byte_source: false,
+            is_relative: false,
+        }
     }
 
     /// Sets the size of the integer operands.
@@ -155,7 +164,12 @@ impl<'a> Encoder<'a> {
 
     /// A field of four bytes for the linker to fill.
     fn field(&mut self, kind: u32, symbol: Symbol, addend: i64) -> &mut Self {
-        self.out.relocations.push(Relocation { offset: (self.out.bytes.len() + self.length) as u32, kind, symbol, addend });
+        self.out.relocations.push(Relocation {
+            offset: (self.out.bytes.len() + self.length) as u32,
+            kind,
+            symbol,
+            addend,
+        });
         self.raw(&[0; 4])
     }
 

@@ -96,7 +96,9 @@ impl Assigner<'_> {
         }
         for index in self.out.blocks[edges[edges.len() - 1].block].exit.range() {
             let held = self.out.snapshots[index];
-            if settled.contains(held.register) && let Some(until) = self.still_live_until(held) {
+            if settled.contains(held.register)
+                && let Some(until) = self.still_live_until(held)
+            {
                 self.bind(Held { until, is_clean: !dirty.contains(held.register), ..held });
             }
         }

@@ -63,7 +63,9 @@ impl Planner<'_> {
         let saving_cost = CALLEE_SAVED_COST * (1.0 - self.liveness.quick_returns[0] / 2.0);
         let to_save = registers.without(failing).first().filter(|_| saving_cost < memory_cost);
         let limit = if to_save.is_some() { saving_cost } else { memory_cost };
-        let Some((missed, departures, def_cost)) = self.failure_costs(registers & failing, limit) else { return to_save };
+        let Some((missed, departures, def_cost)) = self.failure_costs(registers & failing, limit) else {
+            return to_save;
+        };
         let mut best = (f32::INFINITY, None);
         for register in registers {
             // Each departure ends in a reload, and starts with a store unless the definitions are the cheaper place.
