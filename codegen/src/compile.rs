@@ -24,6 +24,10 @@ pub struct Output {
 
 /// Compiles a module as far as `emit` says. Of several errors, it gives that of the first function.
 pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output> {
+    #[cfg(feature = "spirv")]
+    if emit == Emit::Spirv {
+        return Err(Error::new("only a SPIR-V module can be shown as SPIR-V, and this is LLVM IR"));
+    }
     if emit == Emit::Object && options.function.is_some() {
         return Err(Error::new("an object file needs all of a module's functions, not just one"));
     }

@@ -19,6 +19,8 @@ mod format;
 mod image;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub mod jit;
+#[cfg(all(feature = "spirv", target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod kernel;
 mod machine;
 mod options;
 mod pipeline;
@@ -29,4 +31,6 @@ pub use compile::{Output, compile};
 pub use machine::Machine;
 pub use options::{Emit, Options};
 pub use seldag_ir::{self as ir, Error, Module, Result, Source};
+#[cfg(feature = "spirv")]
+pub use seldag_spirv as spirv;
 pub use timing::{Stage, Timings};

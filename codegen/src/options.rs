@@ -6,6 +6,10 @@ use std::num::NonZeroUsize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Emit {
+    /// A SPIR-V module as text. [`compile`](crate::compile) refuses it, since a module displays as that by itself.
+    #[cfg(feature = "spirv")]
+    #[cfg_attr(feature = "cli", value(help = "A SPIR-V module as text"))]
+    Spirv,
     /// The IR, as it was read
     Ir,
     /// The DAG of each block, as it was built

@@ -7,6 +7,7 @@
 use cranelift_entity::{EntityRef, entity_impl};
 
 use crate::attributes::AttributeSet;
+use crate::build::Caller;
 use crate::constants::{Constant, Constants, Span};
 use crate::global::{BlockAddressId, CallingConvention};
 use crate::instruction::{Instruction, Opcode, Operation};
@@ -158,7 +159,7 @@ pub struct Body {
     pub(crate) locals: Vec<LocalData>,
     pub(crate) origins: Vec<Origin>,
     /// In a body that has no text: the call that built each local.
-    pub(crate) callers: Vec<&'static std::panic::Location<'static>>,
+    pub(crate) callers: Vec<Caller>,
     pub(crate) blocks: Vec<BlockData>,
     /// Also the values of debug records.
     pub(crate) operands: Vec<Value>,

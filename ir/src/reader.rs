@@ -83,9 +83,7 @@ impl Function<'_> {
     #[cold]
     pub fn error(&self, local: Local, message: impl Into<String>) -> Error {
         match self.callers.get(local.as_u32() as usize) {
-            Some(place) => {
-                Error::new(format!("{}, in the `{}` at {place}", message.into(), self.instruction(local).opcode))
-            }
+            Some(caller) => caller.error(format!("{}, in the `{}`", message.into(), self.instruction(local).opcode)),
             None => self.module.source.error(self.position(local), message),
         }
     }

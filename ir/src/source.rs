@@ -53,7 +53,7 @@ impl Source {
     #[cold]
     pub fn error(&self, position: Position, message: impl Into<String>) -> Error {
         let location = (position != Position::NONE).then(|| self.locate(position));
-        Error(Box::new(Report { message: message.into(), location }))
+        Error(Box::new(Report { message: message.into(), location, mark: None }))
     }
 
     /// The line of each of `positions`, from 1, found in one pass over the text. They must not fall.
@@ -100,6 +100,7 @@ pub struct Location {
 struct Report {
     message: String,
     location: Option<Location>,
+    mark: Option<u32>,
 }
 
 /// Input that is refused: the cause and, for text, the place. `Display` shows both, with the source line.
@@ -113,7 +114,18 @@ impl Error {
     /// An error that has no place in a text.
     #[cold]
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Report { message: message.into(), location: None }))
+        Self(Box::new(Report { message: message.into(), location: None, mark: None }))
+    }
+
+    /// An error in what a builder was told under a mark.
+    #[cold]
+    pub(crate) fn marked(message: String, mark: u32) -> Self {
+        Self(Box::new(Report { message, location: None, mark: Some(mark) }))
+    }
+
+    /// For an error in a built module: what its front end had given to [`ModuleBuilder::mark`](crate::ModuleBuilder::mark).
+    pub fn mark(&self) -> Option<u32> {
+        self.0.mark
     }
 
     /// The cause alone.

@@ -75,7 +75,16 @@ impl ConstantBuilder<'_> {
             TypeKind::Float(FloatFormat::Quad) => convert::<Quad>(number),
             _ => return self.refuse("a float needs an IEEE floating-point type"),
         };
-        let lane = self.pool.intern(ty.scalar(), Constant::Float(bits));
+        self.float_bits(ty, bits)
+    }
+
+    /// The float with these bits; for a vector type, that in each lane.
+    #[track_caller]
+    pub fn float_bits(&mut self, ty: Type, bits: u128) -> Value {
+        let TypeKind::Float(format) = ty.scalar().kind() else {
+            return self.refuse("a float needs a floating-point type");
+        };
+        let lane = self.pool.intern(ty.scalar(), Constant::Float(bits & u128::MAX >> (128 - format.bits())));
         self.in_each_lane(ty, lane)
     }
 

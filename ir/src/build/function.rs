@@ -2,8 +2,6 @@
 //!
 //! Blocks may be filled in any order. Finishing sorts the instructions, verifies them, and turns variables into phis.
 
-use std::panic::Location;
-
 use cranelift_entity::EntityRef;
 
 use super::{ConstantBuilder, ModuleBuilder};
@@ -13,8 +11,8 @@ use crate::constants::Span;
 use crate::global::Definition;
 use crate::verify::Verifier;
 use crate::{
-    AttributeFlags, Block, Body, Cfg, Function, GlobalId, GlobalKind, Instruction, Local, Module, Opcode, Position,
-    Result, Type, Value,
+    Align, AttributeFlags, Block, Body, Cfg, Function, GlobalId, GlobalKind, Instruction, Local, Module, Opcode,
+    Position, Result, Type, Value,
 };
 
 /// About how many bytes of text an instruction takes, which is how the sizes of bodies are told.
@@ -137,8 +135,15 @@ impl<'a> FunctionBuilder<'a> {
     /// Room for one value in the frame, which lasts as long as the call, wherever this stands.
     #[track_caller]
     pub fn alloca(&mut self, ty: Type) -> Value {
+        self.alloca_aligned(ty, Align::BYTE)
+    }
+
+    /// The same, with at least this alignment.
+    #[track_caller]
+    pub fn alloca_aligned(&mut self, ty: Type, align: Align) -> Value {
         let (instruction, one) = (self.allocation(ty), self.int(Type::I32, 1));
-        let slot = self.append(instruction, &[one], Block::ENTRY);
+        let slot =
+            self.append(Instruction { align: instruction.align.max(align), ..instruction }, &[one], Block::ENTRY);
         self.slots.push(slot);
         slot.into()
     }
@@ -192,7 +197,7 @@ impl<'a> FunctionBuilder<'a> {
         let operands = self.append_operands(operands);
         self.body.locals.push(LocalData { instruction, operands, block });
         self.body.origins.push(Origin::new(Position::NONE));
-        self.body.callers.push(Location::caller());
+        self.body.callers.push(self.parent.mistake.caller());
         Local::new(self.body.locals.len() - 1)
     }
 
@@ -232,7 +237,7 @@ impl<'a> FunctionBuilder<'a> {
         self.slots.iter().for_each(|slot| fates[slot.index()] = Fate::Leading);
         self.body.arrange(&fates);
         let outcome = install(&mut self.parent.module, function.expect("else there is a mistake"), self.body);
-        self.parent.mistake.0 = outcome.clone().err();
+        self.parent.mistake.first = outcome.clone().err();
         outcome
     }
 }

@@ -37,16 +37,41 @@ use crate::{
     Position, Result, Signature, StructType, TlsModel, Type, Value, Variable,
 };
 
+/// Where a call of the builder came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Caller {
+    Rust(&'static Location<'static>),
+    Mark(u32),
+}
+
+impl Caller {
+    pub fn error(self, what: String) -> Error {
+        match self {
+            Self::Rust(place) => Error::new(format!("{what} at {place}")),
+            Self::Mark(mark) => Error::marked(what, mark),
+        }
+    }
+}
+
 /// The first mistake that a builder's user has made.
 #[derive(Debug, Default)]
-struct Mistake(Option<Error>);
+struct Mistake {
+    first: Option<Error>,
+    mark: Option<u32>,
+}
 
 impl Mistake {
+    #[inline]
+    #[track_caller]
+    fn caller(&self) -> Caller {
+        self.mark.map_or(Caller::Rust(Location::caller()), Caller::Mark)
+    }
+
     #[cold]
     #[track_caller]
     fn note(&mut self, what: impl Display) {
-        let place = Location::caller();
-        self.0.get_or_insert_with(|| Error::new(format!("{what}, at {place}")));
+        let caller = self.caller();
+        self.first.get_or_insert_with(|| caller.error(what.to_string()));
     }
 
     /// Says whether all is well.
@@ -60,7 +85,7 @@ impl Mistake {
     }
 
     fn result(&self) -> Result<()> {
-        self.0.clone().map_or(Ok(()), Err)
+        self.first.clone().map_or(Ok(()), Err)
     }
 }
 
@@ -91,6 +116,17 @@ impl ModuleBuilder {
     /// The module so far, for the sizes of its types and the like.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// Lets errors in what is built from now on carry a place in the front end's own input, as [`Error::mark`], and not
+    /// the place of a call.
+    pub fn mark(&mut self, mark: u32) {
+        self.mistake.mark = Some(mark);
+    }
+
+    /// The first mistake so far, if there has been one.
+    pub fn check(&self) -> Result<()> {
+        self.mistake.result()
     }
 
     /// The finished module, or the first mistake.

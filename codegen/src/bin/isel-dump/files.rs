@@ -4,18 +4,18 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use seldag::{Error, Result, Source};
+use seldag::{Error, Result};
 
 /// The extensions of source files that a front end must translate first, each with the command that does.
 const FRONT_ENDS: &[(&[&str], &str)] =
     &[(&["c", "h", "cc", "cpp", "cxx", "hpp"], "clang -O2 -S -emit-llvm"), (&["rs"], "rustc -O --emit llvm-ir")];
 
-/// The text of a file, or of standard input for `-`.
-pub fn read(path: &Path) -> Result<Source> {
+/// The name and the contents of a file, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<(String, Vec<u8>)> {
     if path.as_os_str() == "-" {
         let mut text = Vec::new();
         io::stdin().read_to_end(&mut text).map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
-        return Ok(Source::new("<stdin>", text));
+        return Ok(("<stdin>".into(), text));
     }
     let name = path.display().to_string();
     let text = fs::read(path).map_err(|error| match error.kind() {
@@ -27,7 +27,7 @@ pub fn read(path: &Path) -> Result<Source> {
         Some((_, command)) => {
             Err(Error::new(format!("`{name}` is source code; `{command} {name}` makes LLVM IR of it")))
         }
-        None => Ok(Source::new(name, text)),
+        None => Ok((name, text)),
     }
 }
 

@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
-use seldag::{Emit, Machine, Module, Options, Result, Stage};
+use seldag::{Emit, Error, Machine, Module, Options, Result, Source, Stage, spirv};
 
 /// It takes memory from the system in huge pages, which spares a short run most of its page faults.
 #[global_allocator]
@@ -26,7 +26,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "isel-dump", version)]
 struct Arguments {
-    /// LLVM IR as text, or `-` for standard input
+    /// LLVM IR as text or a SPIR-V module, or `-` for standard input
     file: PathBuf,
 
     /// x86_64, aarch64 or a triple [default: the module's, or else the host's]
@@ -93,8 +93,19 @@ impl Arguments {
 
 fn execute(arguments: Arguments) -> Result<()> {
     let start = Instant::now();
+    let (name, bytes) = files::read(&arguments.file)?;
+    let module = if spirv::Module::is_spirv(&bytes) {
+        let in_file = |error: Error| Error::new(format!("{name}: {}", error.message()));
+        let module = spirv::Module::parse(&bytes).map_err(in_file)?;
+        if arguments.emit == Emit::Spirv {
+            return files::write(arguments.output.as_deref(), module.to_string().as_bytes());
+        }
+        spirv::translate(&module, &[]).map_err(in_file)?.module
+    } else {
+        Module::parse(Source::new(name, bytes))?
+    };
     // The process ends sooner than the module could be taken apart.
-    let module = ManuallyDrop::new(Module::parse(files::read(&arguments.file)?)?);
+    let module = ManuallyDrop::new(module);
     let reading = start.elapsed();
     let options = Options {
         target: arguments.target,
