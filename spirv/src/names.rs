@@ -116,7 +116,17 @@ fn write_type(qualifiers: Qualifiers, ty: &Parameter, seen: &mut Vec<Qualified>,
     if let Some((qualifiers, inner)) = inner {
         write_type(qualifiers, inner, seen, text);
     }
-    seen.push((qualifiers, ty.clone()));
+    remember((qualifiers, ty.clone()), seen);
+}
+
+/// Gives a type the next number. For clang a private pointee is a qualified type, which takes one although nothing can
+/// refer to it.
+fn remember(found: Qualified, seen: &mut Vec<Qualified>) {
+    let plain = Qualifiers::default();
+    if matches!(found, (own, Parameter::Pointer(pointee, _)) if own == plain && pointee == plain) {
+        seen.push((Qualifiers { address_space: u32::MAX, ..plain }, Parameter::Void));
+    }
+    seen.push(found);
 }
 
 /// The name and the parameters of a built-in's symbol.
@@ -190,7 +200,7 @@ impl<'a> Reader<'a> {
         } else {
             (plain, Parameter::Named(self.name()?.into()))
         };
-        self.seen.push(found.clone());
+        remember(found.clone(), &mut self.seen);
         Some(found)
     }
 }

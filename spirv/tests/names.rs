@@ -10,14 +10,13 @@ const PARAMETERS: &[&str] = &[
     "void",
     "float4, global float4 *",
     "char, uchar, short, ushort, int, uint, long, ulong, float, double, bool",
+    "private float4 *, float4, private float4 *, const private float4 *, int2, int2",
     "size_t, const constant half *",
     "local int2 *, const global int2 *, size_t, event_t",
     "volatile global atomic_int *, private int *, int, memory_order, memory_order, memory_scope",
     "volatile generic atomic_uint *, generic uint *, generic uint *",
     "read_only image2d_t, sampler_t, float2",
     "global void *, const local void *, global void *",
-    "queue_t, void (^)(void)",
-    "void (^)(local void *, ...)",
     "int2, int3, int4, int8, int16, long2, long3, long4, long8, long16, char2, char3, char4, char4, char3, long16",
 ];
 
