@@ -177,8 +177,6 @@ pub struct FrameNeeds {
     pub probe_interval: u32,
     /// The stack pointer is aligned to this many bytes, whatever the caller did; 0 trusts the convention.
     pub realign: u32,
-    /// The bytes of incoming arguments that it removes from the stack when it returns.
-    pub popped_arguments: u32,
 }
 
 /// A machine function.

@@ -35,8 +35,6 @@ pub struct Frame {
     pub realign: u32,
     /// The stack is touched at least every so many bytes as it grows; 0 for never.
     pub probe_interval: u32,
-    /// The bytes of incoming arguments that a return removes.
-    pub popped_arguments: u32,
 }
 
 impl Frame {
@@ -164,7 +162,6 @@ impl FrameLayout {
             size: lowered as u32 - save_area.size,
             realign: roles.realign,
             probe_interval: needs.probe_interval,
-            popped_arguments: needs.popped_arguments,
         };
         Ok(())
     }
