@@ -6,6 +6,7 @@ use rspirv::spirv::{Decoration, MemoryAccess, Op};
 use seldag_ir::{Access, Align, Flags, IntPredicate, Opcode, Result, Type, Value};
 
 use super::body::Body;
+use super::globals::Place;
 use super::types::unsupported;
 use crate::WorkItem;
 use crate::module::Id;
@@ -24,7 +25,13 @@ impl Body<'_, '_> {
             }
             Op::Load => {
                 let (ty, address, access) = (self.ty(it.ty)?, self.operand(0)?, self.access(1)?);
-                self.ir.load_with(ty, address, access)
+                match self.shared.variables.get(&it.word(0)) {
+                    // The ids were just stored one by one, and a wider load would wait until they reach the cache.
+                    Some(&Place::BuiltIn(offset)) if ty.scalar() == Type::I64 => {
+                        self.build(ty, |this, lane| this.item_field(Type::I64, offset + 8 * lane as usize))
+                    }
+                    _ => self.ir.load_with(ty, address, access),
+                }
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(false)?,
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(true)?,
