@@ -72,6 +72,9 @@ fn test_target(name: &str, target: &dyn Target, filter: &str) -> (Places, Places
     let mut reached: Places = applied.into_iter().zip(agreements).filter(|it| it.1 > 0).flat_map(|it| it.0).collect();
     println!("{name}: {} generated cases for {} rules reach {} rows", cases.len(), rules.len(), reached.len());
     for (_, text) in executed_programs(name) {
+        if rules.iter().all(|rule| reached.contains(&rule.place)) {
+            break;
+        }
         reached.extend(Platform::levels(name).into_iter().flat_map(|platform| rows_applied(platform, &text)));
     }
     (rules.into_iter().map(|rule| rule.place).collect(), reached, failures)
