@@ -42,7 +42,8 @@ impl Dag {
         match source.op {
             _ if source.ty == ty => Some(a),
             Op::Undef => Some(self.undef(ty)),
-            Op::Bitcast => Some(self.bitcast(ty, self.inputs(a)[0])),
+            // An `f80` is also cast from and to the wider vector that holds it.
+            Op::Bitcast if self.ty(self.inputs(a)[0]).bits() == ty.bits() => Some(self.bitcast(ty, self.inputs(a)[0])),
             Op::Constant if source.ty.lane_bits() == ty.lane_bits() || matches!(source.immediate(), 0 | -1) => {
                 Some(self.constant(ty, source.immediate()))
             }
