@@ -16,7 +16,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use seldag::{Emit, Error, Machine, Module, Options, Result, Source, Stage, spirv};
 
-/// It takes memory from the system in huge pages, which spares a short run most of its page faults.
+/// It allocates faster than the C library, and keeps the pages that it has faulted in.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
