@@ -66,6 +66,7 @@ struct Linker<'a> {
     /// The address of each symbol's entry, or 0. Until memory is allocated, one more than its offset.
     entries: SecondaryMap<SymbolId, usize>,
     dependencies: Vec<Arc<Loaded>>,
+    ifuncs: Vec<(usize, usize)>,
     exit_handle: Option<SymbolId>,
 }
 
@@ -74,14 +75,14 @@ pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
     crate::elf::add_tables(&mut image, format, jit.observers.want_lines())?;
     let layout = Layout::new(&image, format)?;
     let (locations, entries) = (SecondaryMap::with_capacity(image.symbols.len()), SecondaryMap::new());
-    let mut linker = Linker { image, layout, locations, entries, dependencies: Vec::new(), exit_handle: None };
+    let mut linker = Linker { image, layout, locations, entries, dependencies: Vec::new(), ifuncs: Vec::new(), exit_handle: None };
     linker.find_imports(jit)?;
     let (memory, block) = linker.allocate(jit)?;
-    let (ifuncs, per_thread) = linker.write_entries(&memory);
+    let per_thread = linker.write_entries(&memory);
     // A debugger applies the relocations itself.
     let announcement = jit.observers.announce(&linker.image, &linker.layout, format)?;
     linker.write_sections(&memory, block.as_deref())?;
-    host::publish(memory.code());
+    host::publish(memory.zone(Zone::Code));
     let Linker { image, layout, .. } = &linker;
     let unwind_section = image.sections.iter().find(|(_, section)| section.key.name == ".eh_frame");
     Ok(Linked {
@@ -92,12 +93,12 @@ pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
         memory,
         exports: linker.exports(),
         _per_thread: per_thread,
-        ifuncs,
         constructors: linker.function_list(SHT_INIT_ARRAY),
         destructors: linker.function_list(SHT_FINI_ARRAY),
         exit_handle: linker.exit_handle.map(|handle| linker.address(handle)),
         is_permanent: image.symbols.values().any(|it| it.is_used && KEEPS_CALLBACKS.contains(&&*it.name)),
         dependencies: linker.dependencies,
+        ifuncs: linker.ifuncs,
     })
 }
 
@@ -151,10 +152,13 @@ impl Linker<'_> {
             let need = zone_of(section.flags).map_or(&mut per_thread, |zone| &mut needs[zone as usize]);
             contents.address = need.add(contents.size as usize, contents.align as usize) as u64;
         }
-        let mut commons = Vec::new();
+        let (mut commons, mut ifuncs) = (Vec::new(), Vec::new());
         for (id, symbol) in &self.image.symbols {
             if let Definition::Common(align) = symbol.definition {
                 commons.push((id, needs[Zone::Variables as usize].add(symbol.size as usize, align as usize)));
+            } else if symbol.kind == SymbolKind::Indirect {
+                let stub = needs[Zone::Code as usize].add(ENTRY_SIZE, ENTRY_SIZE);
+                ifuncs.push((id, stub, needs[Zone::Variables as usize].add(8, 8)));
             }
         }
         self.reserve_entries(&mut needs[Zone::Code as usize]);
@@ -162,11 +166,12 @@ impl Linker<'_> {
             jit.memory.allocate(needs).map_err(|error| Error::new(format!("cannot get memory for code: {error}")))?;
         let block = (per_thread.size > 0).then(|| Arc::new(Block::new(per_thread.size, per_thread.align)));
         for (id, section) in &self.image.sections {
-            self.layout.sections[id].address += zone_of(section.flags).map_or(0, |zone| memory.start(zone)) as u64;
+            self.layout.sections[id].address += zone_of(section.flags).map_or(0, |zone| memory.zone(zone).start) as u64;
         }
-        self.entries.values_mut().filter(|entry| **entry != 0).for_each(|entry| *entry += memory.start(Zone::Code) - 1);
+        let (code, variables) = (memory.zone(Zone::Code).start, memory.zone(Zone::Variables).start);
+        self.entries.values_mut().filter(|entry| **entry != 0).for_each(|entry| *entry += code - 1);
         for (id, offset) in commons {
-            self.locations[id] = Some(Location::Address(memory.start(Zone::Variables) + offset));
+            self.locations[id] = Some(Location::Address(variables + offset));
         }
         for (id, place) in self.layout.symbols.iter().filter_map(|(id, symbol)| Some((id, (*symbol)?.0))) {
             let address = self.layout.sections[place.section].address.wrapping_add(place.offset) as usize;
@@ -177,7 +182,20 @@ impl Linker<'_> {
                 _ => Location::Address(address),
             });
         }
+        for (id, stub, word) in ifuncs {
+            self.add_ifunc(id, code + stub, variables + word, &memory)?;
+        }
         Ok((memory, block))
+    }
+
+    /// Moves an ifunc from its resolver to a stub, which jumps to where a variable will point.
+    fn add_ifunc(&mut self, symbol: SymbolId, stub: usize, word: usize, memory: &Memory) -> Result<()> {
+        let code = host::jump_through(stub, word).ok_or_else(|| self.image.error(symbol, "the module is too large"))?;
+        // SAFETY: no other thread knows of this memory yet.
+        unsafe { memory.write(stub, &code) };
+        self.ifuncs.push((word, self.address(symbol)));
+        self.locations[symbol] = Some(Location::Address(stub));
+        Ok(())
     }
 
     fn reserve_entries(&mut self, code: &mut Need) {
@@ -188,7 +206,7 @@ impl Linker<'_> {
             (Anchor::Symbol(id), Reference::Call) => (symbols[id].definition == Definition::External).then_some(id),
             (Anchor::Symbol(id), _) => Some(id),
         });
-        for id in indirect.chain(symbols.keys().filter(|&id| symbols[id].kind == SymbolKind::Indirect)) {
+        for id in indirect {
             if self.entries[id] == 0 {
                 self.entries[id] = 1 + code.add(ENTRY_SIZE, ENTRY_SIZE);
             }
@@ -202,9 +220,9 @@ impl Linker<'_> {
         }
     }
 
-    /// Returns the ifuncs, which are at their entries from now on, and the variables that descriptors point to.
-    fn write_entries(&mut self, memory: &Memory) -> (Vec<(usize, usize)>, Vec<Arc<Variable>>) {
-        let (mut ifuncs, mut per_thread) = (Vec::new(), Vec::new());
+    /// Returns the variables that descriptors point to.
+    fn write_entries(&self, memory: &Memory) -> Vec<Arc<Variable>> {
+        let mut per_thread = Vec::new();
         for (id, &entry) in self.entries.iter().filter(|(_, entry)| **entry != 0) {
             let words = match &self.locations[id] {
                 Some(Location::PerThread(variable)) => {
@@ -215,12 +233,8 @@ impl Linker<'_> {
             };
             // SAFETY: no other thread knows of this memory yet.
             unsafe { memory.write(entry, words.as_flattened()) };
-            if self.image.symbols[id].kind == SymbolKind::Indirect {
-                ifuncs.push((entry + host::JUMP.len(), self.address(id)));
-                self.locations[id] = Some(Location::Address(entry));
-            }
         }
-        (ifuncs, per_thread)
+        per_thread
     }
 
     fn write_sections(&mut self, memory: &Memory, block: Option<&Block>) -> Result<()> {

@@ -1,21 +1,27 @@
-//! Memory for modules. No address is ever both writable and executable.
+//! Memory for modules. No address is ever both writable and executable, and no byte of code is written twice.
 //!
-//! An arena is three zones side by side, so that code reaches its data: code, constants and variables. The first two are
+//! An *arena* is three zones side by side, so that code reaches its data: code, constants and variables. The first two are
 //! a file in memory, which is mapped a second time, elsewhere, for writing. So a module is added beside code that is
-//! running, with no change of protection and no system call, and small modules share pages.
+//! running, with no change of protection. An arena is handed out from front to back as *slabs* of a few pages, and a slab
+//! likewise to modules. The pages of a slab go back to the system with its last module, and the addresses of an arena with
+//! its last slab.
+//!
+//! Writing once is what makes the second mapping safe. An emulator that watches only the first never holds stale code.
+//! After `fork` the file is shared: the parent goes on behind all that the child knows, and the child starts a new arena.
 
 use std::ffi::c_void;
+use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use libc::{
     MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE,
 };
-use range_alloc::RangeAllocator;
 
+use super::fork::Moment;
 use super::lock;
 
 /// What may be done with some memory.
@@ -43,18 +49,41 @@ impl Need {
         offset
     }
 
-    /// The bytes of an allocation in which it surely fits. Even an empty one has an address of its own.
-    fn room(self) -> usize {
-        (self.size.max(1) + self.align.saturating_sub(GRAIN)).next_multiple_of(GRAIN)
+    /// Whole pages in which it surely fits.
+    fn in_pages(self, at_least: usize) -> Self {
+        // SAFETY: the call takes no pointer.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let size = (self.size + self.align.saturating_sub(page)).max(at_least).next_multiple_of(page);
+        Self { size, align: page }
     }
 }
 
-/// Every allocation starts at a multiple of this.
-const GRAIN: usize = 32;
-/// A multiple of every page size.
-const PAGE: usize = 1 << 16;
-/// The size of each zone in an arena that modules share. A module that needs over a quarter gets an arena to itself.
-const SHARED_ZONE: usize = 1 << 20;
+/// The least size of each zone in an arena. Pages that are never touched cost nothing.
+const ARENA_ZONE: usize = 8 << 20;
+/// The least size of each zone in a slab.
+const SLAB_ZONE: usize = 16 << 10;
+
+/// Some addresses in each zone.
+#[derive(Clone)]
+struct Room([Range<usize>; 3]);
+
+impl Room {
+    /// Cuts off a part from the front, if there is enough. Even an empty part has an address of its own.
+    fn take(&mut self, needs: [Need; 3]) -> Option<Self> {
+        let part = [0, 1, 2].map(|zone| {
+            let start = self.0[zone].start.next_multiple_of(needs[zone].align);
+            start..start + needs[zone].size.max(1)
+        });
+        part.iter().zip(&self.0).all(|(part, whole)| part.end <= whole.end).then(|| {
+            self.0.iter_mut().zip(&part).for_each(|(rest, part)| rest.start = part.end);
+            Self(part)
+        })
+    }
+}
+
+fn pointer(address: usize) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address)
+}
 
 struct Mapping {
     start: usize,
@@ -62,25 +91,19 @@ struct Mapping {
 }
 
 /// Maps memory at a new address, or over `at`, which the caller must own.
-unsafe fn map(
-    at: usize,
-    size: usize,
-    protection: i32,
-    flags: i32,
-    file: Option<(&OwnedFd, usize)>,
-) -> io::Result<usize> {
-    let flags = flags | if at == 0 { 0 } else { MAP_FIXED } | if file.is_none() { MAP_ANONYMOUS } else { 0 };
+unsafe fn map(at: usize, size: usize, protection: i32, file: Option<(&File, usize)>) -> io::Result<usize> {
+    let flags = if file.is_some() { MAP_SHARED } else { MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+    let flags = flags | if at == 0 { 0 } else { MAP_FIXED };
     let (descriptor, offset) = file.map_or((-1, 0), |(file, offset)| (file.as_raw_fd(), offset as libc::off_t));
     // SAFETY: passed on to the caller.
-    let start =
-        unsafe { libc::mmap(ptr::with_exposed_provenance_mut(at), size, protection, flags, descriptor, offset) };
+    let start = unsafe { libc::mmap(pointer(at), size, protection, flags, descriptor, offset) };
     if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.expose_provenance()) }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: every allocation holds its arena, so none is left.
-        unsafe { libc::munmap(ptr::with_exposed_provenance_mut::<c_void>(self.start), self.size) };
+        // SAFETY: every slab holds its arena, so none is left.
+        unsafe { libc::munmap(pointer(self.start), self.size) };
     }
 }
 
@@ -88,85 +111,113 @@ struct Arena {
     whole: Mapping,
     /// The code and the constants again.
     writable: Mapping,
-    /// The free addresses of each zone.
-    free: Mutex<[RangeAllocator<usize>; 3]>,
+    made: Moment,
 }
 
 impl Arena {
-    fn new([code, constants, variables]: [usize; 3]) -> io::Result<Arc<Self>> {
-        let (shared, size) = (code + constants, code + constants + variables);
+    fn new([code, constants, variables]: [usize; 3]) -> io::Result<(Arc<Self>, Room)> {
+        let (made, shared, size) = (Moment::now(), code + constants, code + constants + variables);
         // SAFETY: the descriptor is new, and each fixed mapping lies within the first.
         unsafe {
-            let descriptor = libc::memfd_create(c"seldag-jit".as_ptr(), libc::MFD_CLOEXEC);
-            let file =
-                if descriptor < 0 { return Err(io::Error::last_os_error()) } else { OwnedFd::from_raw_fd(descriptor) };
-            std::fs::File::from(file.try_clone()?).set_len(shared as u64)?;
-            let whole = Mapping { start: map(0, size, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE, None)?, size };
-            let writable =
-                Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, MAP_SHARED, Some((&file, 0)))?, size: shared };
+            let file = match libc::memfd_create(c"seldag-jit".as_ptr(), libc::MFD_CLOEXEC) {
+                ..0 => return Err(io::Error::last_os_error()),
+                descriptor => File::from_raw_fd(descriptor),
+            };
+            file.set_len(shared as u64)?;
+            let whole = Mapping { start: map(0, size, PROT_NONE, None)?, size };
+            let writable = Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, Some((&file, 0)))?, size: shared };
             let start = whole.start;
-            map(start, code, PROT_READ | PROT_EXEC, MAP_SHARED, Some((&file, 0)))?;
-            map(start + code, constants, PROT_READ, MAP_SHARED, Some((&file, code)))?;
-            map(start + shared, variables, PROT_READ | PROT_WRITE, MAP_PRIVATE, None)?;
-            let zones = [start..start + code, start + code..start + shared, start + shared..start + size];
-            Ok(Arc::new(Self { whole, writable, free: Mutex::new(zones.map(RangeAllocator::new)) }))
+            map(start, code, PROT_READ | PROT_EXEC, Some((&file, 0)))?;
+            map(start + code, constants, PROT_READ, Some((&file, code)))?;
+            map(start + shared, variables, PROT_READ | PROT_WRITE, None)?;
+            let room = Room([start..start + code, start + code..start + shared, start + shared..start + size]);
+            Ok((Arc::new(Self { whole, writable, made }), room))
         }
     }
 
-    fn allocate(self: &Arc<Self>, needs: [Need; 3]) -> Option<Memory> {
-        let mut free = lock(&self.free);
-        let ranges = [0, 1, 2].map(|zone| free[zone].allocate_range(needs[zone].room()).unwrap_or(0..0));
-        drop(free);
-        let starts = [0, 1, 2].map(|zone| ranges[zone].start.next_multiple_of(needs[zone].align));
-        Some(Memory { arena: self.clone(), ranges, starts }).filter(|memory| !memory.ranges.iter().any(Range::is_empty))
+    /// Where the byte at an address in any zone can be written.
+    fn for_writing(&self, address: usize) -> *mut c_void {
+        let offset = address - self.whole.start;
+        pointer(if offset < self.writable.size { self.writable.start + offset } else { address })
     }
 }
 
-/// The arenas that modules share.
-#[derive(Default)]
-pub(super) struct Pool(Mutex<Arenas>);
+struct Slab {
+    arena: Arc<Arena>,
+    pages: Room,
+    made: Moment,
+}
 
+impl Drop for Slab {
+    fn drop(&mut self) {
+        let [code, constants, variables] = &self.pages.0;
+        // SAFETY: no module of this process is left in these pages, and those of another are spared.
+        let release = |pages: &Range<usize>, advice| unsafe {
+            libc::madvise(self.arena.for_writing(pages.start), pages.len(), advice);
+        };
+        release(variables, libc::MADV_DONTNEED);
+        if self.made.is_after_every_fork() {
+            release(code, libc::MADV_REMOVE);
+            release(constants, libc::MADV_REMOVE);
+        }
+    }
+}
+
+/// Where the modules of one JIT get memory.
 #[derive(Default)]
-struct Arenas {
-    /// It is kept even when empty, and each other only while it is used.
-    newest: Option<Arc<Arena>>,
-    all: Vec<Weak<Arena>>,
+pub(super) struct Pool(Mutex<Unused>);
+
+/// The newest arena and the newest slab, with what is left of each.
+#[derive(Default)]
+struct Unused {
+    arena: Option<(Arc<Arena>, Room)>,
+    slab: Option<(Arc<Slab>, Room)>,
+}
+
+/// Takes from what is left of `source`, or else from a new one.
+fn take_from<T>(
+    source: &mut Option<(Arc<T>, Room)>,
+    needs: [Need; 3],
+    renew: impl FnOnce() -> io::Result<(Arc<T>, Room)>,
+) -> io::Result<(Arc<T>, Room)> {
+    if let Some((owner, rest)) = source
+        && let Some(part) = rest.take(needs)
+    {
+        return Ok((owner.clone(), part));
+    }
+    let (owner, rest) = source.insert(renew()?);
+    Ok((owner.clone(), rest.take(needs).expect("it was made to fit")))
 }
 
 impl Pool {
-    /// Memory whose variables are zero.
+    /// Memory that is all zero.
     pub fn allocate(&self, needs: [Need; 3]) -> io::Result<Memory> {
-        let in_new = |arena: &Arc<Arena>| arena.allocate(needs).expect("the arena was made to fit");
-        if needs.iter().any(|need| need.room() > SHARED_ZONE / 4) {
-            return Ok(in_new(&Arena::new(needs.map(|need| need.room().next_multiple_of(PAGE)))?));
+        let Unused { arena, slab } = &mut *lock(&self.0);
+        if arena.as_ref().is_some_and(|(arena, _)| !arena.made.is_ours()) {
+            (*arena, *slab) = (None, None);
         }
-        let Arenas { newest, all } = &mut *lock(&self.0);
-        let memory = match all.iter().rev().find_map(|arena| arena.upgrade()?.allocate(needs)) {
-            Some(memory) => memory,
-            None => {
-                let arena = newest.insert(Arena::new([SHARED_ZONE; 3])?);
-                all.retain(|arena| arena.strong_count() > 0);
-                all.push(Arc::downgrade(arena));
-                in_new(arena)
-            }
-        };
-        let variables = &memory.ranges[Zone::Variables as usize];
-        // SAFETY: the range is this allocation's, and writable.
-        unsafe { ptr::write_bytes(ptr::with_exposed_provenance_mut::<u8>(variables.start), 0, variables.len()) };
-        Ok(memory)
+        // The pool keeps what it has not used up, so a large module gets what is its own, and goes with it.
+        let exceeds = |limit| needs.iter().any(|need| need.size > limit);
+        let arena = if exceeds(ARENA_ZONE / 4) { &mut None } else { arena };
+        let slab = if exceeds(SLAB_ZONE) { &mut None } else { slab };
+        let (slab, room) = take_from(slab, needs, || {
+            let needs = needs.map(|need| need.in_pages(SLAB_ZONE));
+            let (arena, pages) = take_from(arena, needs, || Arena::new(needs.map(|need| need.size.max(ARENA_ZONE))))?;
+            Ok((Arc::new(Slab { arena, pages: pages.clone(), made: Moment::now() }), pages))
+        })?;
+        Ok(Memory { slab, room })
     }
 }
 
 /// One module's part of each zone.
 pub(super) struct Memory {
-    arena: Arc<Arena>,
-    ranges: [Range<usize>; 3],
-    starts: [usize; 3],
+    slab: Arc<Slab>,
+    room: Room,
 }
 
 impl Memory {
-    pub fn start(&self, zone: Zone) -> usize {
-        self.starts[zone as usize]
+    pub fn zone(&self, zone: Zone) -> Range<usize> {
+        self.room.0[zone as usize].clone()
     }
 
     /// Sets the bytes at an address in any zone.
@@ -175,23 +226,8 @@ impl Memory {
     ///
     /// No other thread may be using them.
     pub unsafe fn write(&self, address: usize, bytes: &[u8]) {
-        assert!(self.ranges.iter().any(|range| range.start <= address && address + bytes.len() <= range.end));
-        let (offset, writable) = (address - self.arena.whole.start, &self.arena.writable);
-        let to = if offset < writable.size { writable.start + offset } else { address };
-        // SAFETY: the bytes are this allocation's, as was just checked, and `to` is their writable address.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), ptr::with_exposed_provenance_mut(to), bytes.len()) };
-    }
-
-    pub fn code(&self) -> Range<usize> {
-        self.ranges[Zone::Code as usize].clone()
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        let mut free = lock(&self.arena.free);
-        for (zone, range) in free.iter_mut().zip(&self.ranges).filter(|(_, range)| !Range::is_empty(range)) {
-            zone.free_range(range.clone());
-        }
+        assert!(self.room.0.iter().any(|range| range.start <= address && address + bytes.len() <= range.end));
+        // SAFETY: the bytes are this module's, as was just checked.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.slab.arena.for_writing(address).cast(), bytes.len()) };
     }
 }

@@ -14,6 +14,7 @@
 #![allow(unsafe_code, reason = "executable memory, and calls into it")]
 
 mod debug;
+mod fork;
 mod function;
 mod host;
 mod link;

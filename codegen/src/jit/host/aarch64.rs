@@ -11,6 +11,14 @@ use crate::format::R_AARCH64_PLT32;
 /// `ldr x16, .+8; br x16`
 pub const JUMP: [u8; 8] = [0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6];
 
+/// Code for the address `place` that jumps to where `word` points, unless that is out of its reach.
+pub fn jump_through(place: usize, word: usize) -> Option<[u8; 12]> {
+    // `adrp x16, word; ldr x16, [x16, :lo12:word]; br x16`
+    let mut code = [0x10, 0, 0, 0x90, 0x10, 0x02, 0x40, 0xf9, 0, 0x02, 0x1f, 0xd6];
+    patch(R_AARCH64_ADR_PREL_PG_HI21, &mut code, place, word)?;
+    patch(R_AARCH64_LDST64_ABS_LO12_NC, &mut code[4..], place + 4, word).map(|()| code)
+}
+
 pub fn reference_of(kind: u32) -> Reference {
     match kind {
         R_AARCH64_CALL26 | R_AARCH64_JUMP26 | R_AARCH64_PLT32 => Reference::Call,

@@ -4,7 +4,7 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod architecture;
 
-pub(super) use architecture::{JUMP, patch, publish, reference_of, thread_local_resolver};
+pub(super) use architecture::{JUMP, jump_through, patch, publish, reference_of, thread_local_resolver};
 
 /// A module reaches a symbol that may be far away through an entry of two words among its code. The second is the
 /// address, and the first a jump to it. For a thread-local variable the two are its descriptor.

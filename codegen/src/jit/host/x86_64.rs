@@ -9,6 +9,12 @@ use super::{Reference, put_distance};
 /// `jmp *2(%rip); ud2`
 pub const JUMP: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b];
 
+/// Code for the address `place` that jumps to where `word` points, unless that is out of its reach.
+pub fn jump_through(place: usize, word: usize) -> Option<[u8; 8]> {
+    let mut code = JUMP;
+    patch(R_X86_64_PC32, &mut code[2..], place + 6, word).map(|()| code)
+}
+
 pub fn reference_of(kind: u32) -> Reference {
     match kind {
         R_X86_64_PLT32 => Reference::Call,

@@ -146,17 +146,6 @@ fn a_panic_unwinds_through_compiled_frames() {
 }
 
 #[test]
-fn freed_memory_is_used_again_and_its_variables_start_as_zero() {
-    let jit = Jit::new().unwrap();
-    let text = "@n = internal global i32 0  define i32 @f() { %r = atomicrmw add ptr @n, i32 1 seq_cst  ret i32 %r }";
-    let [first, second] = [(); 2].map(|()| {
-        let function: Function<fn() -> i32> = get(&jit.add_text(text).unwrap(), "f");
-        (function.as_ptr(), function.call())
-    });
-    assert_eq!(first, second);
-}
-
-#[test]
 fn small_modules_share_pages_and_no_page_is_writable_and_executable() {
     let jit = Jit::new().unwrap();
     let [a, b] = [1, 2].map(|value| get::<fn() -> i32>(&constant(&jit, "f", value), "f"));
