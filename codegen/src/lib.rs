@@ -13,6 +13,7 @@
 //! ```
 
 mod assembly;
+mod c_function;
 mod compile;
 mod elf;
 mod format;
@@ -27,6 +28,7 @@ mod pipeline;
 mod timing;
 mod workbench;
 
+pub use c_function::{CSignature, CType};
 pub use compile::{Output, compile};
 pub use machine::Machine;
 pub use options::{Emit, Options};

@@ -154,26 +154,31 @@ impl AttributeSet {
 }
 
 /// Grows while bodies are read in parallel; reading takes no lock.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct AttributeTable {
+    /// From the set 1 on.
     sets: boxcar::Vec<Attributes>,
     unique: Mutex<FxHashMap<Attributes, AttributeSet>>,
 }
 
-impl Default for AttributeTable {
-    fn default() -> Self {
-        let table = Self { sets: boxcar::Vec::new(), unique: Mutex::default() };
-        table.intern(Attributes::default());
-        table
-    }
-}
+static NONE: Attributes = Attributes {
+    flags: AttributeFlags::empty(),
+    ty: None,
+    align: None,
+    stack_align: None,
+    strings: Vec::new(),
+    others: Vec::new(),
+};
 
 impl AttributeTable {
     pub fn intern(&self, attributes: Attributes) -> AttributeSet {
+        if attributes == NONE {
+            return AttributeSet::EMPTY;
+        }
         let mut unique = self.unique.lock().unwrap_or_else(PoisonError::into_inner);
         *unique
             .entry(attributes)
-            .or_insert_with_key(|attributes| AttributeSet(self.sets.push(attributes.clone()) as u32))
+            .or_insert_with_key(|attributes| AttributeSet(1 + self.sets.push(attributes.clone()) as u32))
     }
 }
 
@@ -182,6 +187,6 @@ impl Index<AttributeSet> for AttributeTable {
 
     #[inline]
     fn index(&self, set: AttributeSet) -> &Attributes {
-        &self.sets[set.0 as usize]
+        set.0.checked_sub(1).map_or(&NONE, |index| &self.sets[index as usize])
     }
 }

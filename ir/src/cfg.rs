@@ -89,9 +89,16 @@ impl Cfg {
         self.subtrees[block.index()].first.wrapping_sub(subtree.first) < subtree.size
     }
 
-    /// A block's number in a preorder of the dominator tree. Unreachable blocks come last.
-    pub(crate) fn dominator_preorder(&self, block: Block) -> u32 {
-        if self.is_reachable(block) { self.subtrees[block.index()].first } else { NONE }
+    /// The blocks in a preorder of the dominator tree, and then the unreachable ones.
+    pub(crate) fn dominator_preorder(&self) -> Vec<Block> {
+        let mut order = vec![Block::ENTRY; self.vertices.len()];
+        for (index, subtree) in self.subtrees.iter().enumerate() {
+            match subtree.first {
+                NONE => order.push(Block::new(index)),
+                first => order[first as usize] = Block::new(index),
+            }
+        }
+        order
     }
 
     fn find_predecessors(&mut self, body: &Body) {

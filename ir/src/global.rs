@@ -323,6 +323,11 @@ impl Global {
         }
     }
 
+    /// Whether its linkage or its visibility makes it `dso_local`.
+    pub(crate) fn is_implicitly_local(&self) -> bool {
+        self.linkage.is_local() || (self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak)
+    }
+
     /// Whether this module's object defines its symbol.
     pub fn is_emitted(&self) -> bool {
         !self.is_declaration() && self.linkage != Linkage::AvailableExternally

@@ -18,8 +18,8 @@ impl Align {
 
     /// The alignment of so many bytes, if that is a power of two up to 2³².
     #[inline]
-    pub fn new(bytes: u64) -> Option<Self> {
-        (bytes.is_power_of_two() && bytes <= 1 << 32).then(|| Self(bytes.trailing_zeros() as u8))
+    pub const fn new(bytes: u64) -> Option<Self> {
+        if bytes.is_power_of_two() && bytes <= 1 << 32 { Some(Self(bytes.trailing_zeros() as u8)) } else { None }
     }
 
     /// The least alignment that is no smaller than an object of `bytes` bytes.

@@ -23,13 +23,17 @@ mod print;
 mod promote;
 mod reader;
 mod source;
+mod ssa;
 mod types;
 mod value;
 mod verify;
 
 pub use attributes::{AttributeFlags, AttributeSet, Attributes};
 pub use body::{Block, Body, Bundle, Call, DebugRecord, DebugRecordKind, TailKind};
-pub use build::{Access, AttributePlace, CallOptions, ConstantBuilder, FunctionBuilder, ModuleBuilder, Mutable};
+pub use build::{
+    Access, AttributePlace, CallOptions, ConstantBuilder, Continuation, FunctionBuilder, ModuleBuilder, Mutable, Node,
+    SourceFile, SymbolOptions,
+};
 pub use cfg::Cfg;
 pub use constants::{AsmFlags, Constant, Constants, InlineAsm};
 pub use evaluate::{Fixup, Symbol};

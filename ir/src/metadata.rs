@@ -22,6 +22,20 @@ impl Metadata {
     }
 }
 
+impl Flags {
+    /// What an instruction has if a node is attached to it as `!name`.
+    #[inline]
+    pub(crate) fn of_attachment(name: &[u8]) -> Self {
+        match name {
+            b"prof" => Self::PROFILED,
+            b"nontemporal" => Self::NONTEMPORAL,
+            b"invariant.load" => Self::INVARIANT_LOAD,
+            b"unpredictable" => Self::UNPREDICTABLE,
+            _ => Self::empty(),
+        }
+    }
+}
+
 /// Where the numbered nodes and the named lists are.
 #[derive(Debug, Default)]
 pub(crate) struct MetadataIndex {

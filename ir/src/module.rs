@@ -40,7 +40,7 @@ pub struct Module {
     pub(crate) type_names: FxHashMap<Box<[u8]>, Type>,
     pub(crate) named_structs: Vec<Type>,
     /// The bodies that a builder made.
-    pub(crate) built: FxHashMap<GlobalId, (Body, Cfg)>,
+    pub(crate) built: FxHashMap<GlobalId, Box<(Body, Cfg)>>,
     pub(crate) attribute_groups: FxHashMap<u32, Attributes>,
 }
 

@@ -38,7 +38,7 @@ impl<'a> BodyReader<'a> {
         let Some((header @ FunctionHeader { definition: Some(definition), .. }, signature)) = parts else {
             return Err(module.error(id, format!("`@{}` is not a function with a body", global.name)));
         };
-        if let Some((body, cfg)) = module.built.get(&id) {
+        if let Some((body, cfg)) = module.built.get(&id).map(Box::as_ref) {
             return Ok(Function { module, id, header, signature, body, cfg });
         }
         self.parser.body(definition, signature)?;

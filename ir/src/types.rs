@@ -303,9 +303,12 @@ impl Types {
     }
 
     /// Whether values can have the type, which may be one of another module.
+    #[inline]
     pub(crate) fn is_value_type(&self, ty: Type) -> bool {
+        if !ty.is_aggregate() {
+            return ty.is_scalar_or_vector() && self.bits(ty) > 0;
+        }
         match self.entries.get((ty.0 & INDEX_MASK) as usize).and_then(|entry| entry.shape.get()) {
-            _ if !ty.is_aggregate() => ty.is_scalar_or_vector() && self.bits(ty) > 0,
             Some(Shape::Array(..)) => ty.class() == ARRAY && self.is_sized(ty),
             Some(Shape::Struct(_)) => ty.class() == STRUCT && self.is_sized(ty),
             _ => false,

@@ -1,8 +1,8 @@
 //! The builder, and the promotion of variables to SSA values.
 
 use seldag_ir::{
-    Access, AtomicOperation, BodyReader, CallOptions, Flags, FunctionBuilder, IntPredicate, Module, ModuleBuilder,
-    Opcode, Ordering, Result, Source, Type,
+    Access, AsmFlags, AtomicOperation, BodyReader, CallOptions, ComdatKind, Continuation, Flags, FunctionBuilder,
+    IntPredicate, Module, ModuleBuilder, Opcode, Ordering, Result, Source, SymbolOptions, Type, Visibility,
 };
 
 /// The text of a module with `i32 @f(i32, ptr)`, which is checked to read back.
@@ -80,7 +80,11 @@ fn every_kind_of_instruction_prints_as_text_that_reads_back() {
             Type::I32,
             chosen,
             &[x],
-            CallOptions { fixed_arguments: Some(0), unwind: Some((done, pad)), ..CallOptions::default() },
+            CallOptions {
+                fixed_arguments: Some(0),
+                continuation: Continuation::Invoke(done, pad),
+                ..CallOptions::default()
+            },
         );
         body.switch_to(pad);
         let exception = body.landing_pad(true, &[greeting.into()]);
@@ -94,15 +98,79 @@ fn every_kind_of_instruction_prints_as_text_that_reads_back() {
 }
 
 #[test]
+fn metadata_block_addresses_and_every_kind_of_global_read_back() {
+    let text = built(|body| {
+        let file = body.module().source_file("a \"b\".c");
+        body.describe(file, 3);
+        let [left, right, done] = [(); 3].map(|()| body.new_block());
+        let addresses = [left, right, left].map(|block| body.take_address(block));
+        let module = body.module();
+        let (ty, f) = (module.array_type(3, Type::PTR), module.module().find_global("f").unwrap());
+        let (table, distance) =
+            (module.declare_variable("table", ty, true), module.declare_variable("distance", Type::I64, true));
+        let mut constants = module.constants();
+        let members = addresses.map(|address| constants.block_address(address));
+        let (value, second) = (constants.aggregate(ty, &members), constants.offset(table.into(), 8));
+        let ends =
+            [constants.local_equivalent(f), second].map(|it| constants.expression(Opcode::PtrToInt, &[it], Type::I64));
+        let difference = constants.expression(Opcode::Sub, &ends, Type::I64);
+        module.initialize(table, value);
+        module.initialize(distance, difference);
+        let comdat = Some(module.declare_comdat("table", ComdatKind::Any));
+        let options =
+            SymbolOptions { visibility: Visibility::Hidden, section: Some(".t"), comdat, ..Default::default() };
+        module.set_symbol_options(table, options);
+        let alias = module.define_alias("second", distance, second);
+        let ifunc = module.define_ifunc("chosen", f, f);
+        let (empty, read) =
+            (module.metadata("!{}"), module.declare_function("llvm.read_register.i64", Type::I64, &[Type::METADATA]));
+        let target = body.load(Type::PTR, alias.into());
+        body.attach("invariant.load", empty);
+        body.jump_indirect(target, &[left, right]);
+        body.switch_to(left);
+        body.set_line(4, 7);
+        let (x, p, register) = (body.parameter(0), body.parameter(1), body.metadata_argument("!{!\"sp\"}"));
+        body.call(read, &[register]);
+        let asm = body.constants().inline_asm("", "!i", AsmFlags::SIDE_EFFECT);
+        let options = CallOptions { continuation: Continuation::Labels(done, vec![right]), ..CallOptions::default() };
+        body.call_with(Type::VOID, asm, &[], options);
+        body.switch_to(right);
+        let (wide, undefined) =
+            (body.constants().wide_int(Type::int(130), &[1, 0, 2]), body.constants().undef(Type::I1));
+        body.store(wide, p);
+        body.branch(undefined, left, done);
+        body.weigh(&[1, 99]);
+        body.switch_to(done);
+        let result = body.call(ifunc, &[x, p]);
+        body.ret(result);
+    });
+    insta::assert_snapshot!(text.unwrap());
+}
+
+#[test]
 fn a_mistake_is_named_with_the_place_of_its_call() {
     type Misuse = fn(&mut FunctionBuilder<'_>);
-    let misuses: [(&str, Misuse); 9] = [
+    let misuses: [(&str, Misuse); 15] = [
         ("no such parameter", |body| _ = body.parameter(2)),
         ("integer type", |body| _ = body.int(Type::F32, 1)),
+        ("entry block has no address", |body| _ = body.take_address(body.current_block())),
+        ("must be described", |body| body.set_line(1, 1)),
+        ("not defined", |body| _ = body.module().metadata("!{!7}")),
+        ("something follows", |body| _ = body.module().metadata("!{} !{}")),
+        ("one for each of its blocks", |body| body.weigh(&[1, 2])),
         ("already ended", |body| body.unreachable()),
         ("does not end", |body| _ = body.new_block()),
         ("declared twice", |body| _ = body.module().declare_variable("f", Type::I8, false)),
         ("made elsewhere", |body| _ = body.unary(Opcode::Freeze, seldag_ir::Local::from_u32(99).into())),
+        ("on every path to this assignment", |body| {
+            let (x, side, join) = (body.parameter(0), body.new_block(), body.new_block());
+            body.switch(x, side, &[(0, join)]);
+            body.switch_to(side);
+            let frozen = body.unary(Opcode::Freeze, x);
+            body.jump(join);
+            body.switch_to(join);
+            body.variable(frozen);
+        }),
         ("variable's type", |body| {
             let (x, p) = (body.parameter(0), body.parameter(1));
             let variable = body.variable(x);

@@ -13,40 +13,48 @@ use program::{CELLS, Program};
 /// `fn(cells, rounds) -> checksum`
 type Entry = unsafe extern "C" fn(*mut i64, i64) -> i64;
 
-fn median_seconds(count: usize, mut work: impl FnMut()) -> f64 {
-    let mut time = || {
+/// How many programs there are of each size.
+const PROGRAMS: u64 = 8;
+
+/// The median times of two jobs. They take turns of `turn` runs, so that a change in the machine's speed hits both.
+fn median_seconds(turns: usize, turn: usize, mut jobs: [&mut dyn FnMut(); 2]) -> [f64; 2] {
+    let mut times = [Vec::new(), Vec::new()];
+    for side in (0..2 * turns * turn).map(|run| run / turn % 2) {
         let start = Instant::now();
-        work();
-        start.elapsed().as_secs_f64()
-    };
-    let mut times: Vec<f64> = (0..count).map(|_| time()).collect();
-    times.sort_by(f64::total_cmp);
-    times[count / 2]
+        jobs[side]();
+        times[side].push(start.elapsed().as_secs_f64());
+    }
+    times.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
+    })
 }
 
-/// The time of a run, and its result.
-fn run(entry: Entry, rounds: i64) -> (f64, i64) {
-    let mut checksum = 0;
-    let time = median_seconds(7, || {
-        let mut cells: [i64; CELLS] = std::array::from_fn(|index| index as i64 * 0x9e37_79b9);
-        // SAFETY: the code touches only `cells`, and its module is still loaded.
-        checksum = unsafe { black_box(entry)(cells.as_mut_ptr(), rounds) };
-    });
-    (time, checksum)
+fn run(entry: Entry, rounds: i64) -> i64 {
+    let mut cells: [i64; CELLS] = std::array::from_fn(|index| index as i64 * 0x9e37_79b9);
+    // SAFETY: the code touches only `cells`, and its module is still loaded.
+    unsafe { black_box(entry)(cells.as_mut_ptr(), rounds) }
 }
 
+/// Arguments are sizes, in place of the usual ones.
 fn main() {
+    let sizes: Vec<usize> = std::env::args().skip(1).map(|size| size.parse().expect("a size is a number")).collect();
     let (mut ours, mut theirs) = (seldag::Compiler::new(), cranelift::Compiler::new());
-    println!("instructions   seldag µs   Cranelift µs   faster by   run time, ours/theirs");
-    for size in [10, 100, 1_000, 100_000] {
-        let program = Program::random(size);
-        let count = (200_000 / size).clamp(5, 1001);
-        let our_time = median_seconds(count, || _ = ours.compile(&program));
-        let their_time = median_seconds(count, || _ = theirs.compile(&program));
-        let rounds = (20_000_000 / size) as i64;
-        let (our_run, their_run) = (run(ours.compile(&program), rounds), run(theirs.compile(&program), rounds));
-        assert_eq!(our_run.1, their_run.1, "the two functions disagree");
-        let (faster, run_time) = (their_time / our_time, our_run.0 / their_run.0);
-        println!("{size:>12}{:>12.1}{:>15.1}{faster:>12.1}{run_time:>24.2}", our_time * 1e6, their_time * 1e6);
+    println!("instructions   seldag µs   Cranelift µs   faster by   run time, ours/theirs: mean, least, most");
+    for &size in if sizes.is_empty() { &[10, 100, 1_000, 100_000] } else { &sizes[..] } {
+        let (mut times, mut ratios, rounds) = ([0.0; 2], Vec::new(), (2_000_000 / size).max(8) as i64);
+        for seed in 0..PROGRAMS {
+            let (program, turn) = (Program::random(size, seed), (2_000 / size).clamp(1, 20));
+            let compiles = median_seconds(5, turn, [&mut || _ = ours.compile(&program), &mut || _ = theirs.compile(&program)]);
+            times = [0, 1].map(|side| times[side] + compiles[side] * 1e6 / PROGRAMS as f64);
+            let entries = [ours.compile(&program), theirs.compile(&program)];
+            assert_eq!(run(entries[0], rounds), run(entries[1], rounds), "the two functions disagree");
+            let runs = median_seconds(25, 1, [&mut || _ = run(entries[0], rounds), &mut || _ = run(entries[1], rounds)]);
+            ratios.push(runs[0] / runs[1]);
+        }
+        ratios.sort_by(f64::total_cmp);
+        let (mean, [our_time, their_time]) = (ratios.iter().product::<f64>().powf(1.0 / PROGRAMS as f64), times);
+        let (faster, least, most) = (their_time / our_time, ratios[0], ratios[ratios.len() - 1]);
+        println!("{size:>12}{our_time:>12.1}{their_time:>15.1}{faster:>12.2}{mean:>30.2}{least:>7.2}{most:>6.2}");
     }
 }

@@ -55,8 +55,8 @@ impl Random {
 
 impl Program {
     /// A program of about `size` instructions, five of which make the loop.
-    pub fn random(size: usize) -> Self {
-        let (mut random, mut statements, mut instructions) = (Random(size as u64), Vec::new(), 5);
+    pub fn random(size: usize, seed: u64) -> Self {
+        let (mut random, mut statements, mut instructions) = (Random(size as u64 + (seed << 32)), Vec::new(), 5);
         while instructions < size {
             let (statement, more) = random.statement(size - instructions > 10);
             statements.push(statement);

@@ -75,7 +75,8 @@ pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
     crate::elf::add_tables(&mut image, format, jit.observers.want_lines())?;
     let layout = Layout::new(&image, format)?;
     let (locations, entries) = (SecondaryMap::with_capacity(image.symbols.len()), SecondaryMap::new());
-    let mut linker = Linker { image, layout, locations, entries, dependencies: Vec::new(), ifuncs: Vec::new(), exit_handle: None };
+    let mut linker =
+        Linker { image, layout, locations, entries, dependencies: Vec::new(), ifuncs: Vec::new(), exit_handle: None };
     linker.find_imports(jit)?;
     let (memory, block) = linker.allocate(jit)?;
     let per_thread = linker.write_entries(&memory);

@@ -130,6 +130,11 @@ impl Jit {
         })))
     }
 
+    /// What it compiles for, which a [`CSignature`](crate::CSignature) must know.
+    pub fn machine(&self) -> Machine {
+        self.0.machine
+    }
+
     /// Parses LLVM IR and [adds](Self::add) it.
     pub fn add_text(&self, text: &str) -> Result<JitModule> {
         self.add(&Module::parse(Source::new("<text>", text))?)

@@ -7,7 +7,10 @@ use rustc_apfloat::{Float, FloatConvert};
 use super::Mistake;
 use crate::types::Shape;
 use crate::value::Unpacked;
-use crate::{AsmFlags, Constant, Constants, FloatFormat, InlineAsm, Type, TypeKind, Types, Value};
+use crate::{
+    AsmFlags, BlockAddressId, Constant, Constants, FloatFormat, GlobalId, InlineAsm, Instruction, MAX_NESTING, Opcode,
+    Operation, Type, TypeKind, Types, Value,
+};
 
 /// Makes constants. Those of one body mean nothing in another, or in an initialiser. A global's id converts to its
 /// address, anywhere, with `into`.
@@ -16,6 +19,7 @@ pub struct ConstantBuilder<'a> {
     pub(super) pool: &'a mut Constants,
     pub(super) types: &'a Types,
     pub(super) global_count: usize,
+    pub(super) block_address_count: usize,
     pub(super) mistake: &'a mut Mistake,
 }
 
@@ -28,6 +32,7 @@ where
 
 impl ConstantBuilder<'_> {
     /// The type of a constant of this pool.
+    #[inline]
     #[track_caller]
     pub(super) fn type_of(&mut self, value: Value) -> Option<Type> {
         let is_known = match value.unpack() {
@@ -88,6 +93,7 @@ impl ConstantBuilder<'_> {
         self.in_each_lane(ty, lane)
     }
 
+    #[inline]
     fn in_each_lane(&mut self, ty: Type, lane: Value) -> Value {
         ty.lanes().map_or(lane, |lanes| self.pool.intern(ty, Constant::Aggregate(&vec![lane; lanes as usize])))
     }
@@ -98,13 +104,92 @@ impl ConstantBuilder<'_> {
         if self.types.is_value_type(ty) { self.pool.zero(ty) } else { self.refuse("no value has this type") }
     }
 
+    #[track_caller]
+    fn of_any_type(&mut self, ty: Type, constant: Constant<'_>) -> Value {
+        if self.types.is_value_type(ty) {
+            self.pool.intern(ty, constant)
+        } else {
+            self.refuse("no value has this type")
+        }
+    }
+
     /// `poison`
     #[track_caller]
     pub fn poison(&mut self, ty: Type) -> Value {
-        if self.types.is_value_type(ty) {
-            self.pool.intern(ty, Constant::Poison)
-        } else {
-            self.refuse("no value has this type")
+        self.of_any_type(ty, Constant::Poison)
+    }
+
+    /// `undef`
+    #[track_caller]
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.of_any_type(ty, Constant::Undef)
+    }
+
+    /// An integer of over 64 bits, from one word for each 64 of them, the least significant first.
+    #[track_caller]
+    pub fn wide_int(&mut self, ty: Type, words: &[u64]) -> Value {
+        let fits = |bits: u32| {
+            words.len() == bits.div_ceil(64) as usize
+                && words[words.len() - 1].leading_zeros() >= bits.wrapping_neg() % 64
+        };
+        match ty.int_bits() {
+            Some(bits @ 65..) if fits(bits) => self.pool.intern(ty, Constant::WideInt(words)),
+            _ => self.refuse("these words are no integer of this type"),
+        }
+    }
+
+    /// The address of a block that has been [taken](super::FunctionBuilder::take_address).
+    #[track_caller]
+    pub fn block_address(&mut self, address: BlockAddressId) -> Value {
+        self.mistake.require(address.index() < self.block_address_count, "this block is not of this module");
+        self.pool.intern(Type::PTR, Constant::BlockAddress(address))
+    }
+
+    /// `dso_local_equivalent`: an address in the linked object that calls a function.
+    #[track_caller]
+    pub fn local_equivalent(&mut self, function: GlobalId) -> Value {
+        self.type_of(function.into());
+        self.pool.intern(Type::PTR, Constant::LocalEquivalent(function))
+    }
+
+    /// The address that lies some bytes from another.
+    #[track_caller]
+    pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
+        let (ty, bytes) = (self.type_of(address).unwrap_or(Type::PTR), self.int(Type::I64, bytes));
+        self.operation(
+            Instruction { extra: Type::I8.0, ..Instruction::new(Opcode::GetElementPtr, ty) },
+            &[address, bytes],
+        )
+    }
+
+    /// A cast of one constant, or a binary operation on two, which gives a `ty`.
+    #[track_caller]
+    pub fn expression(&mut self, opcode: Opcode, operands: &[Value], ty: Type) -> Value {
+        match operands.len() {
+            1 if opcode.is_cast() => self.operation(Instruction::new(opcode, ty), operands),
+            2 if opcode.is_binary() => self.operation(Instruction::new(opcode, ty), operands),
+            _ => self.refuse("there is no such constant expression"),
+        }
+    }
+
+    #[track_caller]
+    fn operation(&mut self, instruction: Instruction, operands: &[Value]) -> Value {
+        // Whatever reads an expression recurses into it.
+        let (mut pending, mut budget) = (operands.to_vec(), MAX_NESTING);
+        while let Some(operand) = pending.pop() {
+            if self.type_of(operand).is_none() || budget == 0 {
+                return self.refuse("the constant expression is too large");
+            }
+            if let Some(Constant::Expression(inner)) = self.pool.get(operand) {
+                pending.extend(inner.operands);
+                budget -= 1;
+            }
+        }
+        let expression = Constant::Expression(Operation { instruction: &instruction, operands });
+        let value = self.of_any_type(instruction.ty, expression);
+        match crate::verify::expression(self.types, self.pool, value) {
+            Ok(()) => value,
+            Err(complaint) => self.refuse(complaint),
         }
     }
 

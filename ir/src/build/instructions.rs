@@ -36,8 +36,20 @@ pub struct CallOptions {
     pub tail: Option<TailKind>,
     /// Attributes, beside those that a direct callee declares.
     pub attributes: Vec<(AttributePlace, Attributes)>,
-    /// For an `invoke`, which ends the block: where a return goes on, and the landing pad.
-    pub unwind: Option<(Block, Block)>,
+    /// Where control goes after the call.
+    pub continuation: Continuation,
+}
+
+/// Where control goes after a call. All but the default end the block.
+#[derive(Clone, Debug, Default)]
+pub enum Continuation {
+    /// To the next instruction.
+    #[default]
+    Next,
+    /// `invoke`: to the first block on a return, and to the landing pad that is the second on an exception.
+    Invoke(Block, Block),
+    /// `callbr`: to the first block, unless the inline assembly jumps to one of the others.
+    Labels(Block, Vec<Block>),
 }
 
 impl FunctionBuilder<'_> {
@@ -140,7 +152,8 @@ impl FunctionBuilder<'_> {
                 ty = index.with_scalar(ty);
             }
         }
-        let operands: Values = [base].iter().chain(indices).copied().collect();
+        let mut operands = Values::from_slice(&[base]);
+        operands.extend_from_slice(indices);
         self.push(Instruction { extra, ..Instruction::new(Opcode::GetElementPtr, ty) }, &operands)
     }
 
@@ -301,16 +314,18 @@ impl FunctionBuilder<'_> {
             types.push(self.type_of(argument));
         }
         let module = &self.parent.module;
-        let function =
-            module.globals.get(callee).and_then(|it| it.as_function().zip(module.types.signature(it.value_type)));
+        let function = module.globals.get(callee).and_then(|it| {
+            let convention = it.as_function().map_or(CallingConvention::C, |header| header.convention);
+            Some((convention, module.types.signature(it.value_type)?))
+        });
         let is_fit =
             |it: &Signature| types.starts_with(&it.parameters) && (it.variadic || types.len() == it.parameters.len());
-        let Some((header, signature)) = function.filter(|(_, signature)| is_fit(signature)) else {
+        let Some((convention, signature)) = function.filter(|(_, signature)| is_fit(signature)) else {
             self.parent.mistake.note("the callee is no function that takes these arguments");
             return Value::NULL;
         };
         let fixed_arguments = signature.variadic.then_some(signature.parameters.len());
-        let options = CallOptions { convention: header.convention, fixed_arguments, ..CallOptions::default() };
+        let options = CallOptions { convention, fixed_arguments, ..CallOptions::default() };
         self.call_with(signature.result, callee.into(), arguments, options)
     }
 
@@ -351,12 +366,12 @@ impl FunctionBuilder<'_> {
         let instruction = Instruction { extra: self.body.calls.len() as u32, ..Instruction::new(Opcode::Call, result) };
         self.body.calls.push(call);
         let operands: Values = [callee].iter().chain(arguments).copied().collect();
-        match options.unwind {
-            Some((normal, pad)) => {
-                self.terminate(Instruction { opcode: Opcode::Invoke, ..instruction }, &operands, &[normal, pad])
-            }
-            None => self.push(instruction, &operands),
-        }
+        let (opcode, successors) = match options.continuation {
+            Continuation::Next => return self.push(instruction, &operands),
+            Continuation::Invoke(normal, pad) => (Opcode::Invoke, vec![normal, pad]),
+            Continuation::Labels(normal, labels) => (Opcode::CallBr, [vec![normal], labels].concat()),
+        };
+        self.terminate(Instruction { opcode, ..instruction }, &operands, &successors)
     }
 
     /// Starts a landing pad, and gives a struct of the exception and its selector. A clause is a constant: a type to
@@ -386,6 +401,12 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn jump(&mut self, to: Block) {
         self.end(Opcode::Br, &[], &[to]);
+    }
+
+    /// `indirectbr`: goes to the block at `address`, which must be one of `blocks`.
+    #[track_caller]
+    pub fn jump_indirect(&mut self, address: Value, blocks: &[Block]) {
+        self.end(Opcode::IndirectBr, &[address], blocks);
     }
 
     /// Goes to one of two blocks.

@@ -72,8 +72,7 @@ impl Parser<'_, ModuleScope<'_>> {
         global.visibility = self.keyword(Visibility::from_keyword).unwrap_or_default();
         // Storage classes mean nothing outside Windows.
         let _ = self.eat_word(b"dllimport") || self.eat_word(b"dllexport");
-        global.dso_local |= global.linkage.is_local()
-            || (global.visibility != Visibility::Default && global.linkage != Linkage::ExternWeak);
+        global.dso_local |= global.is_implicitly_local();
         linkage.is_some()
     }
 

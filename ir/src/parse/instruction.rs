@@ -358,11 +358,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         while self.eat(b',') {
             match self.metadata_name()? {
                 b"dbg" => origin.debug_location = self.position(),
-                b"prof" => *flags |= Flags::PROFILED,
-                b"nontemporal" => *flags |= Flags::NONTEMPORAL,
-                b"invariant.load" => *flags |= Flags::INVARIANT_LOAD,
-                b"unpredictable" => *flags |= Flags::UNPREDICTABLE,
-                _ => {}
+                name => *flags |= Flags::of_attachment(name),
             }
             self.metadata()?;
         }

@@ -275,9 +275,7 @@ impl Parser<'_, ModuleScope<'_>> {
     }
 
     fn metadata_node(&mut self) -> Result<()> {
-        if matches!(self.peek_second(), b'0'..=b'9' | b'"') {
-            return Err(self.expected("a metadata node"));
-        }
+        self.expect_metadata_node()?;
         self.metadata()
     }
 

@@ -393,6 +393,12 @@ impl<'a> Scanner<'a> {
         self.brackets_end(is_defined)
     }
 
+    /// Checks that the metadata that follows is neither a reference nor a string.
+    #[inline]
+    pub fn expect_metadata_node(&self) -> Result<()> {
+        if matches!(self.peek_second(), b'0'..=b'9' | b'"') { Err(self.expected("a metadata node")) } else { Ok(()) }
+    }
+
     /// Takes the `!name` of an attachment or of named metadata.
     #[inline]
     pub fn metadata_name(&mut self) -> Result<&'a [u8]> {

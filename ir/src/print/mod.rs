@@ -26,7 +26,7 @@ fn when(condition: bool, text: &str) -> &str {
     if condition { text } else { "" }
 }
 
-fn quoted(bytes: &[u8]) -> impl Display {
+pub(crate) fn quoted(bytes: &[u8]) -> impl Display {
     from_fn(move |f| {
         f.write_str("\"")?;
         for &byte in bytes {

@@ -8,7 +8,8 @@ use super::intrinsic::Intrinsics;
 use super::operation::Rules;
 use super::{Verdict, require};
 use crate::{
-    AtomicOperation, Block, Constant, Flags, Function, Local, Opcode, Operation, Ordering, Result, Type, Value,
+    AtomicOperation, Block, Body, Cfg, Constant, Flags, Function, Local, Opcode, Operation, Ordering, Result, Type,
+    Value,
 };
 
 /// What is known of the edges from one block to the block being checked.
@@ -39,7 +40,7 @@ impl Verifier {
             .resize(function.block_count(), Edges { to: None, count: 0, phi: None, named: 0, value: Value::NULL });
         self.returns_alone.clear();
         if function.header.personality.is_some() {
-            self.returns_alone.extend(function.blocks().map(|block| returns_alone(function, block)));
+            self.returns_alone.extend(function.blocks().map(|block| returns_alone(&function, function.cfg, block)));
         }
         if let Some(&block) = function.cfg.predecessors(Block::ENTRY).first() {
             return Err(function.error(function.terminator(block), "nothing may branch to the entry block"));
@@ -175,8 +176,8 @@ fn rules(function: Function<'_>) -> Rules<'_, impl Fn(Value) -> Type> {
     Rules { types: function.module.types(), constants: body.constants(), type_of: move |value| body.type_of(value) }
 }
 
-fn returns_alone(function: Function<'_>, block: Block) -> bool {
-    let cfg = function.cfg;
+/// Whether a block ends in an `invoke` whose normal successor is reached only by returning from it.
+pub(crate) fn returns_alone(function: &Body, cfg: &Cfg, block: Block) -> bool {
     function.instruction(function.terminator(block)).opcode == Opcode::Invoke && {
         let normal = function.successors(block)[0];
         let is_no_way_in = |&from: &Block| from == block || cfg.dominates(normal, from) || !cfg.is_reachable(from);

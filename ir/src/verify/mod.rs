@@ -8,7 +8,7 @@ mod intrinsic;
 mod module;
 mod operation;
 
-pub(crate) use function::Verifier;
+pub(crate) use function::{Verifier, returns_alone};
 pub(crate) use module::module;
 pub(crate) use operation::expression;
 

@@ -4,6 +4,7 @@
 //! holds the return address and nothing else.
 
 pub mod address;
+pub(crate) mod c_abi;
 mod encoder;
 mod frame;
 mod immediate;

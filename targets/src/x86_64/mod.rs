@@ -1,5 +1,6 @@
 //! x86-64, with the System V calling convention.
 
+pub(crate) mod c_abi;
 mod encoder;
 mod frame;
 mod inline_assembly;
