@@ -115,12 +115,11 @@ impl Compiler<'_> {
     }
 }
 
-fn main() -> Result<()> {
-    let source = std::env::args().nth(1).unwrap_or_else(|| SAMPLE.into());
+fn run(source: &str, print: extern "C" fn(i64)) -> Result<()> {
     let mut module = ModuleBuilder::new();
     let print_function = module.declare_function("print", Type::VOID, &[Type::I64]);
     let main = module.declare_function("main", Type::VOID, &[]);
-    let tokens = tokens(&source).into_iter().peekable();
+    let tokens = tokens(source).into_iter().peekable();
     let mut compiler = Compiler { tokens, body: module.define(main), variables: HashMap::new(), print: print_function };
     compiler.statements()?;
     if compiler.tokens.next().is_some() {
@@ -134,4 +133,19 @@ fn main() -> Result<()> {
     // SAFETY: a program of this language touches no memory, and calls only `print`.
     unsafe { module.function::<fn()>("main") }?.call();
     Ok(())
+}
+
+fn main() -> Result<()> {
+    run(std::env::args().nth(1).as_deref().unwrap_or(SAMPLE), print)
+}
+
+#[test]
+fn the_sample_prints_fibonacci_numbers() {
+    static PRINTED: std::sync::Mutex<Vec<i64>> = std::sync::Mutex::new(Vec::new());
+    extern "C" fn note(number: i64) {
+        PRINTED.lock().unwrap().push(number);
+    }
+    run(SAMPLE, note).unwrap();
+    assert_eq!(*PRINTED.lock().unwrap(), [0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89]);
+    assert_eq!(run("print x;", note).unwrap_err().to_string(), "`x` is no number and no variable");
 }

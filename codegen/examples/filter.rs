@@ -114,3 +114,8 @@ fn main() -> seldag::Result<()> {
     println!("price < 500 AND (quantity = 7 OR quantity >= 990): {} of {} rows", rows.len(), columns[0].len());
     Ok(())
 }
+
+#[test]
+fn the_filter_agrees_with_rust() -> seldag::Result<()> {
+    main()
+}

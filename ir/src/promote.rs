@@ -26,7 +26,7 @@ pub(crate) fn promote(module: &Module, body: &mut Body, cfg: &Cfg) {
             Opcode::Store => Some(Access::Write(operation.operands[0])),
             _ => None,
         };
-        access.map(|access| variables.accesses.push(body.block_of(local), (variable, access)));
+        access.into_iter().for_each(|access| variables.accesses.push(body.block_of(local), (variable, access)));
         gone.extend((operation.opcode != Opcode::Load).then_some(local));
     }
     let Some(mut fates) = variables.resolve(body, cfg) else { return };

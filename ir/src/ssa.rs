@@ -44,9 +44,8 @@ impl<T: Copy> Lists<T> {
         Self { ends: vec![(Self::NONE, Self::NONE); keys], items: Vec::with_capacity(capacity) }
     }
 
-    /// Appends an item, and gives its number among all.
     #[inline]
-    pub fn push(&mut self, key: impl EntityRef, item: T) -> usize {
+    pub fn push(&mut self, key: impl EntityRef, item: T) {
         if key.index() >= self.ends.len() {
             self.ends.resize(2 * key.index() + 1, (Self::NONE, Self::NONE));
         }
@@ -54,12 +53,6 @@ impl<T: Copy> Lists<T> {
         *self.items.get_mut(*last as usize).map_or(first, |last| &mut last.1) = number as u32;
         *last = number as u32;
         self.items.push((item, Self::NONE));
-        number
-    }
-
-    #[inline]
-    pub fn replace(&mut self, number: usize, item: T) {
-        self.items[number].0 = item;
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut T> {

@@ -17,7 +17,7 @@ type Entry = unsafe extern "C" fn(*mut i64, i64) -> i64;
 const PROGRAMS: u64 = 8;
 
 /// The median times of two jobs. They take turns of `turn` runs, so that a change in the machine's speed hits both.
-fn median_seconds(turns: usize, turn: usize, mut jobs: [&mut dyn FnMut(); 2]) -> [f64; 2] {
+fn median_seconds(turns: usize, turn: usize, jobs: [&mut dyn FnMut(); 2]) -> [f64; 2] {
     let mut times = [Vec::new(), Vec::new()];
     for side in (0..2 * turns * turn).map(|run| run / turn % 2) {
         let start = Instant::now();

@@ -9,7 +9,6 @@ use seldag_ir::{Error, Result};
 
 use super::JitOptions;
 use crate::elf::layout::Layout;
-use crate::format::Format;
 use crate::image::Image;
 
 unsafe extern "C" {
@@ -64,13 +63,13 @@ impl Observers {
         Ok(Self { gdb, perf_map: options.perf_map.then(open).transpose()? })
     }
 
-    pub fn want_lines(&self) -> bool {
+    pub fn has_debugger(&self) -> bool {
         self.gdb
     }
 
-    /// The layout's sections must have their addresses.
+    /// The code must be in place, since a debugger sets its breakpoints at once. `object` is the file for that.
     #[cfg_attr(not(feature = "gdb"), allow(unused_variables))]
-    pub fn announce(&self, image: &Image<'_>, layout: &Layout, format: &Format) -> Result<Announcement> {
+    pub fn announce(&self, image: &Image<'_>, layout: &Layout, object: Option<Vec<u8>>) -> Result<Announcement> {
         if let Some(mut file) = self.perf_map.as_ref() {
             let mut lines = String::new();
             for (symbol, (place, size)) in image.functions().filter_map(|(id, _)| Some((id, layout.symbols[id]?))) {
@@ -83,10 +82,7 @@ impl Observers {
         }
         Ok(Announcement {
             #[cfg(feature = "gdb")]
-            _entry: self
-                .gdb
-                .then(|| crate::elf::file::write(image, layout, format).map(gdb::Entry::new))
-                .transpose()?,
+            _entry: object.map(gdb::Entry::new),
         })
     }
 }

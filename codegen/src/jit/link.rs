@@ -72,7 +72,7 @@ struct Linker<'a> {
 
 pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
     let format = jit.machine.format;
-    crate::elf::add_tables(&mut image, format, jit.observers.want_lines())?;
+    crate::elf::add_tables(&mut image, format, jit.observers.has_debugger())?;
     let layout = Layout::new(&image, format)?;
     let (locations, entries) = (SecondaryMap::with_capacity(image.symbols.len()), SecondaryMap::new());
     let mut linker =
@@ -81,10 +81,11 @@ pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
     let (memory, block) = linker.allocate(jit)?;
     let per_thread = linker.write_entries(&memory);
     // A debugger applies the relocations itself.
-    let announcement = jit.observers.announce(&linker.image, &linker.layout, format)?;
+    let object = jit.observers.has_debugger().then(|| crate::elf::file::write(&linker.image, &linker.layout, format));
     linker.write_sections(&memory, block.as_deref())?;
     host::publish(memory.zone(Zone::Code));
     let Linker { image, layout, .. } = &linker;
+    let announcement = jit.observers.announce(image, layout, object.transpose()?)?;
     let unwind_section = image.sections.iter().find(|(_, section)| section.key.name == ".eh_frame");
     Ok(Linked {
         // SAFETY: the table is complete, ends in a zero word, and lasts as long as this value.

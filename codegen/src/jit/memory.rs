@@ -90,11 +90,11 @@ struct Mapping {
     size: usize,
 }
 
-/// Maps memory at a new address, or over `at`, which the caller must own.
-unsafe fn map(at: usize, size: usize, protection: i32, file: Option<(&File, usize)>) -> io::Result<usize> {
-    let flags = if file.is_some() { MAP_SHARED } else { MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+/// Maps memory at a new address, or over `at`, which the caller must own. A file comes with an offset and its sharing.
+unsafe fn map(at: usize, size: usize, protection: i32, file: Option<(&File, usize, i32)>) -> io::Result<usize> {
+    let flags = file.map_or(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, |(.., sharing)| sharing);
     let flags = flags | if at == 0 { 0 } else { MAP_FIXED };
-    let (descriptor, offset) = file.map_or((-1, 0), |(file, offset)| (file.as_raw_fd(), offset as libc::off_t));
+    let (descriptor, offset) = file.map_or((-1, 0), |(file, offset, _)| (file.as_raw_fd(), offset as libc::off_t));
     // SAFETY: passed on to the caller.
     let start = unsafe { libc::mmap(pointer(at), size, protection, flags, descriptor, offset) };
     if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.expose_provenance()) }
@@ -115,7 +115,7 @@ struct Arena {
 }
 
 impl Arena {
-    fn new([code, constants, variables]: [usize; 3]) -> io::Result<(Arc<Self>, Room)> {
+    fn new([code, constants, variables]: [usize; 3], is_debugged: bool) -> io::Result<(Arc<Self>, Room)> {
         let (made, shared, size) = (Moment::now(), code + constants, code + constants + variables);
         // SAFETY: the descriptor is new, and each fixed mapping lies within the first.
         unsafe {
@@ -125,10 +125,16 @@ impl Arena {
             };
             file.set_len(shared as u64)?;
             let whole = Mapping { start: map(0, size, PROT_NONE, None)?, size };
-            let writable = Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, Some((&file, 0)))?, size: shared };
+            let writable =
+                Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, Some((&file, 0, MAP_SHARED)))?, size: shared };
             let start = whole.start;
-            map(start, code, PROT_READ | PROT_EXEC, Some((&file, 0)))?;
-            map(start + code, constants, PROT_READ, Some((&file, code)))?;
+            map(
+                start,
+                code,
+                PROT_READ | PROT_EXEC,
+                Some((&file, 0, if is_debugged { MAP_PRIVATE } else { MAP_SHARED })),
+            )?;
+            map(start + code, constants, PROT_READ, Some((&file, code, MAP_SHARED)))?;
             map(start + shared, variables, PROT_READ | PROT_WRITE, None)?;
             let room = Room([start..start + code, start + code..start + shared, start + shared..start + size]);
             Ok((Arc::new(Self { whole, writable, made }), room))
@@ -164,8 +170,12 @@ impl Drop for Slab {
 }
 
 /// Where the modules of one JIT get memory.
-#[derive(Default)]
-pub(super) struct Pool(Mutex<Unused>);
+pub(super) struct Pool {
+    unused: Mutex<Unused>,
+    /// A debugger can put breakpoints only in a private mapping, where a page then stops following the file. So no page
+    /// may be left for a later module.
+    is_debugged: bool,
+}
 
 /// The newest arena and the newest slab, with what is left of each.
 #[derive(Default)]
@@ -190,19 +200,24 @@ fn take_from<T>(
 }
 
 impl Pool {
+    pub fn new(is_debugged: bool) -> Self {
+        Self { unused: Mutex::default(), is_debugged }
+    }
+
     /// Memory that is all zero.
     pub fn allocate(&self, needs: [Need; 3]) -> io::Result<Memory> {
-        let Unused { arena, slab } = &mut *lock(&self.0);
+        let Unused { arena, slab } = &mut *lock(&self.unused);
         if arena.as_ref().is_some_and(|(arena, _)| !arena.made.is_ours()) {
             (*arena, *slab) = (None, None);
         }
         // The pool keeps what it has not used up, so a large module gets what is its own, and goes with it.
         let exceeds = |limit| needs.iter().any(|need| need.size > limit);
         let arena = if exceeds(ARENA_ZONE / 4) { &mut None } else { arena };
-        let slab = if exceeds(SLAB_ZONE) { &mut None } else { slab };
+        let slab = if exceeds(SLAB_ZONE) || self.is_debugged { &mut None } else { slab };
         let (slab, room) = take_from(slab, needs, || {
             let needs = needs.map(|need| need.in_pages(SLAB_ZONE));
-            let (arena, pages) = take_from(arena, needs, || Arena::new(needs.map(|need| need.size.max(ARENA_ZONE))))?;
+            let (arena, pages) =
+                take_from(arena, needs, || Arena::new(needs.map(|need| need.size.max(ARENA_ZONE)), self.is_debugged))?;
             Ok((Arc::new(Slab { arena, pages: pages.clone(), made: Moment::now() }), pages))
         })?;
         Ok(Memory { slab, room })

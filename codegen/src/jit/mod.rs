@@ -119,13 +119,14 @@ impl Jit {
     /// A JIT with other options.
     pub fn with_options(options: JitOptions) -> Result<Self> {
         let machine = Machine::new(std::env::consts::ARCH, options.cpu.as_deref())?;
+        let observers = debug::Observers::new(&options)?;
         Ok(Self(Arc::new(Shared {
             machine,
-            observers: debug::Observers::new(&options)?,
             options: Options { cpu: options.cpu, threads: options.threads, ..Options::default() },
             workshop: Workshop::new(machine, true),
             symbols: options.symbols,
-            memory: memory::Pool::default(),
+            memory: memory::Pool::new(observers.has_debugger()),
+            observers,
             registry: Mutex::default(),
         })))
     }

@@ -3,10 +3,14 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #![allow(unsafe_code, reason = "the tests call compiled code")]
 
+mod tools;
+mod variables;
+
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use seldag::ir::{ModuleBuilder, Type};
 use seldag::jit::{Function, FunctionType, Jit, JitModule, JitOptions, Symbols};
-use seldag::{Emit, Module, Source};
+use seldag::{CSignature, Emit, Module, Source};
 
 fn jit_with(symbols: Symbols) -> Jit {
     Jit::with_options(JitOptions { symbols, ..JitOptions::default() }).unwrap()
@@ -146,6 +150,51 @@ fn a_panic_unwinds_through_compiled_frames() {
 }
 
 #[test]
+fn a_cpp_exception_unwinds_from_one_module_to_another() {
+    // SAFETY: any process may load it.
+    let jit = jit_with(unsafe { Symbols::default().with_library("libstdc++.so.6") }.unwrap());
+    let thrower = "@_ZTIi = external constant ptr
+        declare ptr @__cxa_allocate_exception(i64)  declare void @__cxa_throw(ptr, ptr, ptr)
+        define void @throw(i32 %x) {
+          %e = call ptr @__cxa_allocate_exception(i64 4)  store i32 %x, ptr %e
+          call void @__cxa_throw(ptr %e, ptr @_ZTIi, ptr null)  unreachable
+        }";
+    let catcher = "@_ZTIi = external constant ptr  declare void @throw(i32)
+        declare i32 @__gxx_personality_v0(...)  declare ptr @__cxa_begin_catch(ptr)  declare void @__cxa_end_catch()
+        define i32 @catch(i32 %x) personality ptr @__gxx_personality_v0 {
+          invoke void @throw(i32 %x) to label %returned unwind label %caught
+        returned:
+          ret i32 0
+        caught:
+          %pad = landingpad { ptr, i32 } catch ptr @_ZTIi  %e = extractvalue { ptr, i32 } %pad, 0
+          %p = call ptr @__cxa_begin_catch(ptr %e)  %y = load i32, ptr %p  call void @__cxa_end_catch()  ret i32 %y
+        }";
+    let _thrower = jit.add_text(thrower).unwrap();
+    assert_eq!(get::<fn(i32) -> i32>(&jit.add_text(catcher).unwrap(), "catch").call(9), 9);
+}
+
+#[test]
+fn a_struct_comes_back_from_rust_by_value() {
+    #[repr(C)]
+    struct Parts(f64, i32);
+    extern "C" fn split(x: i32) -> Parts {
+        Parts(0.5, x + 1)
+    }
+    let (jit, mut module) = (jit_with(Symbols::default().with("split", split as *const u8)), ModuleBuilder::new());
+    let parts = module.struct_type(&[Type::F64, Type::I32], false);
+    let signature = CSignature::new(jit.machine(), &mut module, parts.into(), &[Type::I32.into()]).unwrap();
+    let (split, f) = (signature.declare(&mut module, "split"), module.declare_function("f", Type::I32, &[Type::I32]));
+    let mut body = module.define(f);
+    let x = body.parameter(0);
+    let address = signature.call(&mut body, split.into(), &[x]);
+    let whole = body.load(parts, address);
+    let second = body.extract_value(whole, &[1]);
+    body.ret(second);
+    body.finish().unwrap();
+    assert_eq!(get::<fn(i32) -> i32>(&jit.add(&module.finish().unwrap()).unwrap(), "f").call(4), 5);
+}
+
+#[test]
 fn small_modules_share_pages_and_no_page_is_writable_and_executable() {
     let jit = Jit::new().unwrap();
     let [a, b] = [1, 2].map(|value| get::<fn() -> i32>(&constant(&jit, "f", value), "f"));
@@ -169,16 +218,6 @@ fn threads_compile_while_others_run_and_an_error_harms_none() {
             });
         }
     });
-}
-
-#[test]
-fn perf_is_told_of_each_function() {
-    let jit = Jit::with_options(JitOptions { perf_map: true, ..JitOptions::default() }).unwrap();
-    let function: Function<fn() -> i32> = get(&constant(&jit, "profiled", 1), "profiled");
-    let path = format!("/tmp/perf-{}.map", std::process::id());
-    let map = std::fs::read_to_string(&path).unwrap();
-    std::fs::remove_file(path).unwrap();
-    assert!(map.starts_with(&format!("{:x} ", function.as_ptr().addr())) && map.ends_with(" profiled\n"), "{map}");
 }
 
 #[test]

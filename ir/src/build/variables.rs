@@ -16,8 +16,6 @@ pub struct Mutable(Variable);
 struct Latest {
     block: Block,
     value: Value,
-    /// Its number among all, if it is a write.
-    write: Option<u32>,
 }
 
 /// The variables of a body under construction.
@@ -56,7 +54,7 @@ impl FunctionBuilder<'_> {
         let variable = Mutable(Variable::new(self.mutables.latest.len()));
         self.parent.check_type(ty);
         self.mutables.variables.types.push(ty);
-        self.mutables.latest.push(Latest { block: self.current_block(), value: initial, write: None });
+        self.mutables.latest.push(Latest { block: self.current_block(), value: initial });
         self.set(variable, initial);
         variable
     }
@@ -79,14 +77,14 @@ impl FunctionBuilder<'_> {
         let value = self.push(Instruction::new(Opcode::Load, ty), &[Value::NULL]);
         let read = Access::Read(Local::new(self.body.locals.len() - 1));
         self.mutables.variables.accesses.push(block, (variable.0, read));
-        self.mutables.latest[variable.0.index()] = Latest { block, value, write: None };
+        self.mutables.latest[variable.0.index()] = Latest { block, value };
         value
     }
 
     /// Assigns a variable.
     #[track_caller]
     pub fn set(&mut self, variable: Mutable, value: Value) {
-        let (block, Some((latest, ty))) = (self.current_block(), self.latest(variable)) else { return };
+        let (block, Some((_, ty))) = (self.current_block(), self.latest(variable)) else { return };
         self.check_open();
         if self.type_of(value) != ty {
             return self.parent.mistake.note("the value does not have the variable's type");
@@ -96,11 +94,8 @@ impl FunctionBuilder<'_> {
         {
             self.mutables.distant_writes.push((local, block, self.parent.mistake.caller()));
         }
-        let (accesses, write) = (&mut self.mutables.variables.accesses, (variable.0, Access::Write(value)));
-        let earlier = latest.write.filter(|_| latest.block == block);
-        let number = earlier.unwrap_or_else(|| accesses.push(block, write) as u32);
-        accesses.replace(number as usize, write);
-        self.mutables.latest[variable.0.index()] = Latest { block, value, write: Some(number) };
+        self.mutables.variables.accesses.push(block, (variable.0, Access::Write(value)));
+        self.mutables.latest[variable.0.index()] = Latest { block, value };
     }
 
     /// Takes the variables out of a verified body, and gives the fates that bring it back to its form.
@@ -120,11 +115,11 @@ impl FunctionBuilder<'_> {
     fn keep_variables_in_memory(&mut self) -> Vec<Fate> {
         let Variables { types, accesses } = std::mem::replace(&mut self.mutables, Mutables::new(0)).variables;
         let mut fates = self.body.usual_fates();
-        let slots: Vec<_> = types.iter().map(|&ty| self.alloca(ty)).collect();
-        fates.resize(self.body.local_count(), Fate::Leading);
         for block in self.body.blocks() {
             fates[self.body.terminator(block).index()] = Fate::Trailing;
         }
+        let slots: Vec<_> = types.iter().map(|&ty| self.alloca(ty)).collect();
+        fates.resize(self.body.local_count(), Fate::Leading);
         let mut written = vec![None; types.len()];
         for block in self.body.blocks() {
             for (variable, access) in accesses.of(block) {
