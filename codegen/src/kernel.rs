@@ -22,6 +22,7 @@ const RUNS_PER_THREAD: u64 = 8;
 pub struct Program {
     module: JitModule,
     kernels: Vec<spirv::Kernel>,
+    prints: bool,
 }
 
 impl Program {
@@ -33,9 +34,10 @@ impl Program {
     /// Compiles a module with these bits for the specialisation constants of these ids.
     pub fn specialized(module: &spirv::Module, constants: &[(u32, u64)]) -> Result<Self> {
         let spirv::Translation { module, kernels } = spirv::translate(module, constants)?;
-        let symbols = Symbols::default().with_resolver(spirv::runtime_function);
+        let symbols =
+            Symbols::default().with("printf", libc::printf as *const u8).with_resolver(spirv::runtime_function);
         let jit = Jit::with_options(JitOptions { symbols, ..JitOptions::default() })?;
-        Ok(Self { module: jit.add(&module)?, kernels })
+        Ok(Self { module: jit.add(&module)?, kernels, prints: module.find_global("printf").is_some() })
     }
 
     /// What each kernel is called and takes.
@@ -43,7 +45,8 @@ impl Program {
         &self.kernels
     }
 
-    /// Runs a kernel over a range, and returns when it is done. Work-groups run on the current rayon pool.
+    /// Runs a kernel over a range, and returns when it is done. Work-groups run on the current rayon pool, and
+    /// `printf` writes to the C library's standard output.
     ///
     /// The number, kinds, sizes and alignments of the arguments are checked, and so is the range.
     ///
@@ -68,6 +71,10 @@ impl Program {
                 let starts = (0..groups.div_ceil(length)).into_par_iter().map(|index| index * length);
                 starts.for_each(|start| run(start..start + length.min(groups - start)));
             }
+        }
+        if self.prints {
+            // SAFETY: a null pointer stands for all streams.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
         }
         Ok(())
     }
@@ -209,7 +216,7 @@ impl Launch {
         if arguments.len() != kernel.parameters.len() {
             return Err(format!("it takes {} arguments, not {}", kernel.parameters.len(), arguments.len()));
         }
-        let item = WorkItem { context_size: kernel.context_size, ..range.describe(kernel.local_size)? };
+        let item = range.describe(kernel.local_size)?;
         let (mut local_memory, mut values) = (kernel.local_memory, Vec::new());
         for (index, (&parameter, Argument(argument))) in kernel.parameters.iter().zip(arguments).enumerate() {
             let wrong = |wanted: &str| Err(format!("argument {index} must be {wanted}"));

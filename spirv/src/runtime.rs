@@ -1,4 +1,5 @@
-//! The mathematical built-ins that translated code calls by their mangled names. Each is computed in double precision.
+//! The mathematical built-ins that translated code calls by their mangled names. Where the C library has a function for
+//! floats within an ulp or so, that is used, and all others are computed in double precision.
 
 use std::f64::consts::PI;
 
@@ -91,15 +92,10 @@ macro_rules! functions {
                     entry!(f32, [$($x)*] [$($other: $ty)?] [$($result)?] $body),
                     entry!(f64, [$($x)*] [$($other: $ty)?] [$($result)?] $body),
                 ]),)*
-                "nextafter" => Some([next_after_single as *const u8, entry!(f64, [x y] [] [] libm::nextafter(x, y))]),
                 _ => None,
             }
         }
     };
-}
-
-extern "C" fn next_after_single(x: f32, y: f32) -> f32 {
-    libm::nextafterf(x, y)
 }
 
 functions! {
@@ -136,6 +132,7 @@ functions! {
     log1p(x) = x.ln_1p();
     log2(x) = x.log2();
     logb(x) = logb(x);
+    nextafter(x, y) = libm::nextafter(x, y);
     pow(x, y) = x.powf(y);
     pown(x; n: i32) = x.powf(n.into());
     powr(x, y) = powr(x, y);
@@ -151,6 +148,34 @@ functions! {
     tgamma(x) = libm::tgamma(x);
 }
 
+macro_rules! single_functions {
+    ($($name:ident($($x:ident),*) = $body:expr;)*) => {
+        /// The function for floats that has no need of double precision.
+        fn single(name: &str) -> Option<*const u8> {
+            match name {
+                $(stringify!($name) => {
+                    extern "C" fn function($($x: f32),*) -> f32 {
+                        $body
+                    }
+                    Some(function as *const u8)
+                })*
+                _ => None,
+            }
+        }
+    };
+}
+
+single_functions! {
+    cos(x) = x.cos();
+    exp(x) = x.exp();
+    exp2(x) = x.exp2();
+    log(x) = x.ln();
+    log2(x) = x.log2();
+    nextafter(x, y) = libm::nextafterf(x, y);
+    pow(x, y) = x.powf(y);
+    sin(x) = x.sin();
+}
+
 /// Whether the runtime has a function of this unmangled name.
 pub(crate) fn has_function(name: &str) -> bool {
     precisions(name).is_some()
@@ -162,5 +187,5 @@ pub fn runtime_function(mangled: &str) -> Option<*const u8> {
     let is_scalar = parameters.iter().all(|it| !matches!(it, Parameter::Vector(..)));
     let precision =
         [Parameter::Float(32), Parameter::Float(64)].iter().position(|it| parameters.first() == Some(it))?;
-    Some(precisions(name).filter(|_| is_scalar)?[precision])
+    single(name).filter(|_| precision == 0).or_else(|| Some(precisions(name)?[precision])).filter(|_| is_scalar)
 }

@@ -23,10 +23,9 @@ pub struct WorkItem {
     pub dimensions: u64,
     /// The address of the group's local memory, aligned to [`Self::MEMORY_ALIGN`].
     pub local_memory: u64,
-    /// The address of the memory in which work-items wait at a barrier, aligned likewise.
+    /// The address of the memory in which work-items wait at a barrier, aligned likewise. Each takes
+    /// [`Kernel::context_size`](crate::Kernel::context_size) bytes.
     pub contexts: u64,
-    /// How much of that each takes: [`Kernel::context_size`](crate::Kernel::context_size).
-    pub context_size: u64,
     /// Set by the kernel.
     pub global_linear_id: u64,
     /// Set by the kernel.

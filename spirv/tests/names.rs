@@ -1,4 +1,4 @@
-//! Mangled names, against those that clang gives.
+//! Mangled names, against those that clang and the Khronos translator give.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -34,6 +34,24 @@ fn clangs_names_demangle_and_mangle_to_themselves() {
     for symbol in symbols {
         let again = demangle(symbol).map(|(name, parameters)| mangle(name, &parameters));
         assert_eq!(again.as_deref(), Some(symbol));
+    }
+}
+
+/// These are from `llvm-spirv -r`, version 19.
+#[test]
+fn the_translators_names_demangle_and_mangle_to_themselves() {
+    for symbol in [
+        "_Z10atomic_maxPU3AS3Vjj",
+        "_Z16vstore_half4_rtzDv4_fmPU3AS1Dh",
+        "_Z17wait_group_eventsiP9ocl_event",
+        "_Z29async_work_group_strided_copyPU3AS3Dv4_fPU3AS1KS_mj9ocl_event",
+        "_Z39atomic_compare_exchange_strong_explicitPU3AS4VU7_AtomiciPU3AS4ii12memory_orderS4_12memory_scope",
+        "_Z5fractDv4_fPS_",
+        "_Z6remquoDv4_fS_PU3AS1Dv4_i",
+        "_Z6vload4mPU3AS2Kf",
+        "_Z8lgamma_rfPi",
+    ] {
+        assert_eq!(demangle(symbol).map(|(name, parameters)| mangle(name, &parameters)).as_deref(), Some(symbol));
     }
 }
 

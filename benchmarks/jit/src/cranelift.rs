@@ -65,7 +65,9 @@ fn build(statements: &[Statement], variables: &[Variable], cells: Value, body: &
                 let from = body.use_var(variables[from]);
                 (to, Operator::Xor, to, body.ins().ushr_imm(from, amount))
             }
-            Statement::Load { to, cell } => (to, Operator::Add, to, body.ins().load(I64, MemFlags::trusted(), cells, 8 * cell as i32)),
+            Statement::Load { to, cell } => {
+                (to, Operator::Add, to, body.ins().load(I64, MemFlags::trusted(), cells, 8 * cell as i32))
+            }
             Statement::Store { from, cell } => {
                 let value = body.use_var(variables[from]);
                 body.ins().store(MemFlags::trusted(), value, cells, 8 * cell as i32);

@@ -45,11 +45,13 @@ fn main() {
         let (mut times, mut ratios, rounds) = ([0.0; 2], Vec::new(), (2_000_000 / size).max(8) as i64);
         for seed in 0..PROGRAMS {
             let (program, turn) = (Program::random(size, seed), (2_000 / size).clamp(1, 20));
-            let compiles = median_seconds(5, turn, [&mut || _ = ours.compile(&program), &mut || _ = theirs.compile(&program)]);
+            let compiles =
+                median_seconds(5, turn, [&mut || _ = ours.compile(&program), &mut || _ = theirs.compile(&program)]);
             times = [0, 1].map(|side| times[side] + compiles[side] * 1e6 / PROGRAMS as f64);
             let entries = [ours.compile(&program), theirs.compile(&program)];
             assert_eq!(run(entries[0], rounds), run(entries[1], rounds), "the two functions disagree");
-            let runs = median_seconds(25, 1, [&mut || _ = run(entries[0], rounds), &mut || _ = run(entries[1], rounds)]);
+            let runs =
+                median_seconds(25, 1, [&mut || _ = run(entries[0], rounds), &mut || _ = run(entries[1], rounds)]);
             ratios.push(runs[0] / runs[1]);
         }
         ratios.sort_by(f64::total_cmp);

@@ -75,7 +75,8 @@ fn build(statements: &[Statement], variables: &[Mutable], body: &mut FunctionBui
                 continue;
             }
             Statement::If { mask, body: ref inner } => {
-                let (counter, mask, zero) = (body.get(variables[VARIABLES]), body.int(Type::I64, mask), body.int(Type::I64, 0));
+                let (counter, mask, zero) =
+                    (body.get(variables[VARIABLES]), body.int(Type::I64, mask), body.int(Type::I64, 0));
                 let bit = body.binary(Opcode::And, counter, mask);
                 let (holds, then, after) = (body.icmp(IntPredicate::Eq, bit, zero), body.new_block(), body.new_block());
                 body.branch(holds, then, after);

@@ -1,5 +1,4 @@
 // Each kernel reads `in` and writes one float for each of SIDE * SIDE work-items.
-#define SIDE 512
 #define ARGUMENTS global const float *in, global float *out
 
 #if defined(saxpy)

@@ -15,7 +15,9 @@ use seldag::kernel::{Argument, Program, Range};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const ITEMS: usize = 512 * 512;
+const KERNELS: [&str; 5] = ["saxpy", "matrix", "mandelbrot", "reduction", "maths"];
+/// The work-items of a problem are a square with one of these sides.
+const SIDES: [usize; 2] = [128, 512];
 const GROUP_SIZE: usize = 64;
 
 /// Milliseconds, and the sum of the output.
@@ -35,8 +37,8 @@ fn time(start: Instant, mut launch: impl FnMut() -> Result<()>) -> Result<(f64, 
 }
 
 fn with_seldag(module: &[u8], input: &[f32]) -> Result<Figures> {
-    let mut output = vec![1f32; ITEMS];
-    let range = Range { global_size: &[ITEMS as u64], local_size: Some(&[GROUP_SIZE as u64]), offset: None };
+    let mut output = vec![1f32; input.len()];
+    let range = Range { global_size: &[input.len() as u64], local_size: Some(&[GROUP_SIZE as u64]), offset: None };
     let start = Instant::now();
     let program = Program::new(module)?;
     let arguments = [Argument::input(input), Argument::buffer(&mut output)];
@@ -46,11 +48,11 @@ fn with_seldag(module: &[u8], input: &[f32]) -> Result<Figures> {
 }
 
 fn with_driver(context: &Context, module: &[u8], input: &[f32]) -> Result<Figures> {
-    let (queue, mut output) = (CommandQueue::create_default_with_properties(context, 0, 0)?, vec![1f32; ITEMS]);
+    let (queue, mut output) = (CommandQueue::create_default_with_properties(context, 0, 0)?, vec![1f32; input.len()]);
     // SAFETY: likewise, and every transfer blocks.
     unsafe {
         let buffer = |contents: &[f32]| -> Result<_> {
-            let mut buffer = Buffer::<f32>::create(context, CL_MEM_READ_WRITE, ITEMS, std::ptr::null_mut())?;
+            let mut buffer = Buffer::<f32>::create(context, CL_MEM_READ_WRITE, input.len(), std::ptr::null_mut())?;
             queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, contents, &[])?;
             Ok(buffer)
         };
@@ -60,7 +62,11 @@ fn with_driver(context: &Context, module: &[u8], input: &[f32]) -> Result<Figure
         let kernel = Kernel::create(&program, "run")?;
         let (first_result, launch) = time(start, || {
             let mut launch = ExecuteKernel::new(&kernel);
-            launch.set_arg(&source).set_arg(&destination).set_global_work_size(ITEMS).set_local_work_size(GROUP_SIZE);
+            launch
+                .set_arg(&source)
+                .set_arg(&destination)
+                .set_global_work_size(input.len())
+                .set_local_work_size(GROUP_SIZE);
             Ok(launch.enqueue_nd_range(&queue)?.wait()?)
         })?;
         queue.enqueue_read_buffer(&destination, CL_BLOCKING, 0, &mut output, &[])?;
@@ -71,17 +77,20 @@ fn with_driver(context: &Context, module: &[u8], input: &[f32]) -> Result<Figure
 fn main() -> Result<()> {
     let device = *get_all_devices(CL_DEVICE_TYPE_CPU)?.first().ok_or("there is no OpenCL device for the CPU")?;
     let context = Context::from_device(&Device::new(device))?;
-    let input: Vec<f32> = (0..ITEMS).map(|index| (index % 97) as f32 / 97.0).collect();
-    println!("kernel      first result, ms: seldag   driver     launch, ms: seldag   driver");
-    for name in ["saxpy", "matrix", "mandelbrot", "reduction", "maths"] {
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernels.cl");
-        let flags = ["--target=spirv64", "-cl-std=CL1.2", "-O2", "-c", "-o", "-", "-D", name, source];
+    println!("kernel      side   first result, ms: seldag   driver  sooner by    launch, ms: seldag   driver");
+    // The first line is apart from the others, since the driver does some work only once in a process.
+    let problems = SIDES.into_iter().flat_map(|side| KERNELS.map(|name| (name, side)));
+    for (name, side) in [("saxpy", 8)].into_iter().chain(problems) {
+        let input: Vec<f32> = (0..side * side).map(|index| (index % 97) as f32 / 97.0).collect();
+        let (source, size) = (concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernels.cl"), format!("-DSIDE={side}"));
+        let flags = ["--target=spirv64", "-cl-std=CL1.2", "-O2", "-c", "-o", "-", &size, "-D", name, source];
         let module = Command::new("clang-22").args(flags).output()?.stdout;
         let (ours, theirs) = (with_seldag(&module, &input)?, with_driver(&context, &module, &input)?);
         assert!((ours.sum / theirs.sum - 1.0).abs() < 1e-3, "the results of {name} disagree");
+        let (first, sooner) = (ours.first_result, theirs.first_result / ours.first_result);
         println!(
-            "{name:<12}{:>24.2}{:>9.1}{:>23.2}{:>9.2}",
-            ours.first_result, theirs.first_result, ours.launch, theirs.launch
+            "{name:<12}{side:>4}{first:>27.2}{:>9.1}{sooner:>11.1}{:>22.2}{:>9.2}",
+            theirs.first_result, ours.launch, theirs.launch
         );
     }
     Ok(())

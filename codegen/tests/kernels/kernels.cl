@@ -17,6 +17,15 @@ arg_in: 0 buffer int[8] 0 1 2 3 4 5 6 7
 arg_out: 0 buffer int[8] 20 31 2 13 64 75 46 57
 
 [test]
+name: barriers in a loop and behind a condition, in three dimensions
+kernel_name: relax
+dimensions: 3
+global_size: 2 2 4
+local_size: 2 2 2
+arg_in: 1 int 3
+arg_out: 0 buffer int[16] 7 13 19 25 31 37 27 9 20 32 44 56 68 64 36 16
+
+[test]
 name: atomics across groups
 kernel_name: histogram
 global_size: 3000
@@ -55,6 +64,27 @@ kernel void rotate_twice(global int *data) {
     local int shared[4];
     volatile int own[2] = {data[get_global_id(0)], 10};
     data[get_global_id(0)] = from_neighbour(shared, from_neighbour(shared, own[0])) * own[1] + own[0];
+}
+
+kernel void relax(global int *out, int rounds) {
+    local int cells[8];
+    int id = (get_local_id(2) * 2 + get_local_id(1)) * 2 + get_local_id(0), own = id;
+    cells[id] = own;
+    for (int round = 0; round < rounds + get_group_id(2); round++) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        own += cells[(id + 1) % 8];
+        if (round % 2 == 0) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            cells[id] = own;
+        }
+    }
+    out[(get_global_id(2) * 2 + get_global_id(1)) * 2 + get_global_id(0)] = own;
+}
+
+kernel void print(global int *out) {
+    float4 x = (float4)(1, 2.5f, -3, out[0]);
+    out[0] = printf("<%d %s 100%% %4.1v4hlf %#v2hhx %v2ld>\n", 7, "ok", x, (uchar2)(250, 1), (long2)(1L << 40, -1));
+    printf("<%.2f %c>\n", x.y, 'z');
 }
 
 kernel void histogram(global int *bins) {

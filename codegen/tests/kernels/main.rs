@@ -22,7 +22,9 @@ fn output_of(command: &mut Command) -> Vec<u8> {
 
 /// The module that lies beside a source file, or else a new one.
 fn module_of(source: &Path) -> Vec<u8> {
-    let flags = ["--target=spirv64", "-cl-std=CL1.2", "-O2", "-c", "-o", "-"];
+    // Without the extension, clang 22 fails on any `printf`.
+    let extension = "--spirv-ext=+SPV_EXT_relaxed_printf_string_address_space";
+    let flags = ["--target=spirv64", "-cl-std=CL1.2", "-O2", "-mllvm", extension, "-c", "-o", "-"];
     std::fs::read(source.with_extension("spv"))
         .unwrap_or_else(|_| output_of(Command::new("clang-22").args(flags).arg(source)))
 }
@@ -31,6 +33,18 @@ fn module_of(source: &Path) -> Vec<u8> {
 fn sources() -> Vec<PathBuf> {
     let listed = std::env::var_os("SELDAG_KERNELS").map(|list| std::env::split_paths(&list).collect());
     listed.unwrap_or_else(|| vec![here("tests/kernels/kernels.cl")])
+}
+
+fn assemble(text: &str, flags: &[&str]) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    output_of(Command::new("spirv-as").args(flags).args(["-o", "-"]).arg(file.path()))
+}
+
+fn reassembles(module: &[u8]) -> bool {
+    const HEADER_SIZE: usize = 20;
+    let again = assemble(&spirv::Module::parse(module).unwrap().to_string(), &["--preserve-numeric-ids"]);
+    again[HEADER_SIZE..] == module[HEADER_SIZE..]
 }
 
 fn compile_for_both_targets(module: &spirv::Module) -> seldag::Result<()> {
@@ -66,14 +80,52 @@ fn kernels_compile_for_both_targets() {
 #[test]
 #[ignore = "needs clang-22 and spirv-as"]
 fn the_disassembly_assembles_to_the_same_instructions() {
-    const HEADER_SIZE: usize = 20;
-    let text = tempfile::NamedTempFile::new().unwrap();
-    for path in sources() {
-        let module = module_of(&path);
-        std::fs::write(&text, spirv::Module::parse(&module).unwrap().to_string()).unwrap();
-        let again = output_of(Command::new("spirv-as").args(["--preserve-numeric-ids", "-o", "-"]).arg(text.path()));
-        assert!(again[HEADER_SIZE..] == module[HEADER_SIZE..], "{}", path.display());
+    sources().iter().for_each(|path| assert!(reassembles(&module_of(path)), "{}", path.display()));
+}
+
+#[test]
+#[ignore = "needs glslangValidator and spirv-as"]
+fn a_shader_disassembles_but_does_not_run() {
+    let module = tempfile::NamedTempFile::new().unwrap();
+    for debug_information in ["-g0", "-g"] {
+        let flags = ["--target-env", "vulkan1.2", debug_information, "-o"];
+        output_of(
+            Command::new("glslangValidator").args(flags).arg(module.path()).arg(here("tests/kernels/shader.frag")),
+        );
+        let module = std::fs::read(&module).unwrap();
+        assert!(reassembles(&module));
+        assert!(Program::new(&module).err().unwrap().message().contains("the shader stage Fragment is not supported"));
     }
+}
+
+#[test]
+#[ignore = "needs spirv-as"]
+fn specialisation_constants_take_the_values_that_are_given() {
+    let module = spirv::Module::parse(&assemble(include_str!("specialised.spvasm"), &[])).unwrap();
+    let run = |constants: &[(u32, u64)]| {
+        let (program, mut out) = (Program::specialized(&module, constants).unwrap(), [0f32; 3]);
+        // SAFETY: the kernel writes three floats.
+        unsafe { program.launch("run", Range::new(&[1]), &[Argument::buffer(&mut out)]) }.unwrap();
+        (out, program.kernels()[0].local_memory)
+    };
+    assert_eq!(run(&[]), ([6.0, 1.5, 3.0], 24));
+    assert_eq!(run(&[(1, 10), (2, 0), (3, 0.25f32.to_bits().into())]), ([10.0, 0.25, 0.5], 80));
+}
+
+/// The test runs itself, to read what it prints.
+#[test]
+#[ignore = "needs clang-22"]
+fn printf_spells_out_vectors() {
+    if std::env::var_os("SELDAG_PRINT").is_none() {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output = String::from_utf8(output_of(again.args(["--ignored", "printf_spells"]).env("SELDAG_PRINT", "1")));
+        let expected = "<7 ok 100%  1.0, 2.5,-3.0, 9.0 0xfa,0x1 1099511627776,-1>\n<2.50 z>\n";
+        return assert!(output.as_ref().unwrap().contains(expected), "{output:?}");
+    }
+    let (program, mut out) = (Program::new(&module_of(&here("tests/kernels/kernels.cl"))).unwrap(), [9]);
+    // SAFETY: the kernel touches one `int`.
+    unsafe { program.launch("print", Range::new(&[1]), &[Argument::buffer(&mut out)]) }.unwrap();
+    assert_eq!(out, [0]);
 }
 
 /// `SELDAG_DAMAGED` says how many to try of each module.

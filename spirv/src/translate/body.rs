@@ -7,8 +7,9 @@ use rspirv::spirv::{FunctionParameterAttribute, Op};
 use rustc_hash::FxHashMap;
 use seldag_ir::{Block, FunctionBuilder, GlobalId, MAX_NESTING, ModuleBuilder, Mutable, Result, Type, Value};
 
+use super::barriers::Resumption;
 use super::globals::Place;
-use super::group::Resumption;
+use super::group::Group;
 use super::{Translator, linkage};
 use crate::WorkItem;
 use crate::module::{Id, Instruction};
@@ -41,6 +42,8 @@ pub(super) struct Body<'t, 'a> {
     /// The instruction in hand.
     pub it: Instruction<'a>,
     pub item: Value,
+    /// In a kernel's own function.
+    pub group: Option<Group>,
     pub resumption: Option<Resumption>,
     frame: Frame,
     composites: FxHashMap<Id, Value>,
@@ -63,6 +66,7 @@ impl<'t, 'a> Body<'t, 'a> {
             ir,
             it,
             item,
+            group: None,
             resumption: None,
             frame: Frame::default(),
             composites: FxHashMap::default(),
@@ -96,7 +100,7 @@ impl<'t, 'a> Body<'t, 'a> {
         }
         let module = self.shared.module;
         match (self.shared.variables.get(&id), module.defined_as(id, Op::SpecConstantOp)) {
-            (Some(&Place::BuiltIn(offset)), _) => Ok(self.offset(self.item, offset as u64)),
+            (Some(&Place::BuiltIn(offset)), _) => Ok(self.item_address(offset)),
             (Some(&Place::Local(offset)), _) => {
                 let memory = self.item_field(Type::PTR, std::mem::offset_of!(WorkItem, local_memory));
                 Ok(self.offset(memory, offset))
@@ -322,11 +326,15 @@ impl<'t, 'a> Body<'t, 'a> {
             module.defined_as(it.word(0), Op::Function).ok_or_else(|| it.error("the callee is no function"))?;
         let (arguments, is_void) = (self.values(it.from(1))?, self.ty(it.ty)? == Type::VOID);
         if let Some((name, true)) = linkage(module, callee.id) {
+            if name == "printf" {
+                return self.printf(it.from(1)).map(Some);
+            }
             return self.import(&name, &arguments);
         }
         if !self.shared.waiting.contains(&callee.id) {
             let global = self.shared.declare_function(callee, None, self.ir.module())?;
-            let result = self.ir.call(global, &[&[self.item], &arguments[..]].concat());
+            let item = self.item_address(0);
+            let result = self.ir.call(global, &[&[item], &arguments[..]].concat());
             return Ok((!is_void).then_some(result));
         }
         let (after, result) = (self.ir.new_block(), (!is_void).then(|| self.blank_variable(it.ty)).transpose()?);

@@ -87,11 +87,6 @@ impl Body<'_, '_> {
         self.ir.element_pointer(Type::I8, pointer, &[bytes])
     }
 
-    pub fn item_field(&mut self, ty: Type, offset: usize) -> Value {
-        let address = self.offset(self.item, offset as u64);
-        self.ir.load(ty, address)
-    }
-
     /// Calls a function of the host or an intrinsic, which is declared with the types of its first call.
     pub fn call_named(&mut self, name: &str, result: Type, arguments: &[Value]) -> Value {
         let function = self.ir.module().module().find_global(name).unwrap_or_else(|| {

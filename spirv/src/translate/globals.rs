@@ -39,6 +39,11 @@ pub(super) fn built_in_offset(built_in: BuiltIn) -> Option<usize> {
     })
 }
 
+/// The alignment that a word states. clang 22 writes 128 as a signed byte, so a power of two may come negated.
+pub(super) fn alignment(bytes: u32, it: Instruction<'_>) -> Result<Align> {
+    Align::new((bytes as i32).unsigned_abs().into()).ok_or_else(|| it.error("its alignment is no power of two"))
+}
+
 impl<'a> Translator<'a> {
     pub(super) fn declare(&mut self, it: Instruction<'a>, builder: &mut ModuleBuilder) -> Result<()> {
         if it.op == Op::Variable {
@@ -55,11 +60,8 @@ impl<'a> Translator<'a> {
 
     /// The alignment of a variable of a type.
     pub(super) fn variable_align(&self, variable: Instruction<'_>, ty: Type, builder: &ModuleBuilder) -> Result<Align> {
-        let stated = self
-            .module
-            .decoration(variable.id, Decoration::Alignment)
-            .map_or(Some(Align::BYTE), |it| Align::new(it.into()));
-        let stated = stated.ok_or_else(|| variable.error("its alignment is no power of two"))?;
+        let stated = self.module.decoration(variable.id, Decoration::Alignment);
+        let stated = stated.map_or(Ok(Align::BYTE), |bytes| alignment(bytes, variable))?;
         Ok(stated.max(builder.module().types().align(ty)))
     }
 

@@ -1,89 +1,41 @@
-//! A kernel's function: the loop over the work-items of a group, and barriers.
+//! A kernel's function: the loops over the work-items of a group.
 //!
-//! With barriers, the loop runs once for each stretch between two. A work-item that comes to a barrier stores the values
-//! that it still needs in its context and gives way to the next, and on the next round it loads them and goes on. All
-//! work-items of a group must come to the same barrier, so one number says where they go on.
+//! Barriers cut a kernel into *stretches*, and all work-items run one before any runs the next. Wherever a stretch ends,
+//! the code steps to the next work-item and goes back to that stretch's start, or after the last work-item on to the next
+//! stretch. So each stretch is a loop of its own, and no block is copied. Only where several stretches end at one barrier
+//! must a number say which is running.
+//!
+//! The first dimension of the ids is a variable. The others change once for each row of work-items, and stay in memory.
 
 use std::mem::offset_of;
 
-use rspirv::spirv::Op;
-use rustc_hash::{FxHashMap, FxHashSet};
 use seldag_ir::{Access, Align, Block, GlobalId, IntPredicate, ModuleBuilder, Mutable, Opcode, Result, Type, Value};
 
+use super::barriers::{Resumption, Stretch};
 use super::body::{Binding, Body};
-use super::{KernelParameter, Translator, imports, linkage};
+use super::globals::Place;
+use super::{KernelParameter, Translator};
 use crate::WorkItem;
-use crate::module::{Id, Instruction, Module};
+use crate::module::Instruction;
 
-/// The stretch that follows the last.
-const FINISHED: i32 = -1;
+const LOCAL_ID: usize = offset_of!(WorkItem, local_id);
+const GLOBAL_ID: usize = offset_of!(WorkItem, global_id);
+const LOCAL_SIZE: usize = offset_of!(WorkItem, local_size);
+const GLOBAL_OFFSET: usize = offset_of!(WorkItem, global_offset);
+const LOCAL_MEMORY: usize = offset_of!(WorkItem, local_memory);
 
-/// The functions that have a barrier, or call one that does.
-pub(super) fn waiting_functions(module: &Module) -> FxHashSet<Id> {
-    let (mut callers, mut pending, mut function) = (FxHashMap::<Id, Vec<Id>>::default(), Vec::new(), 0);
-    for it in module.instructions() {
-        match it.op {
-            Op::Function => {
-                function = it.id;
-                pending.extend(linkage(module, it.id).filter(|(name, _)| imports::is_barrier(name)).map(|_| it.id));
-            }
-            Op::FunctionCall => callers.entry(it.word(0)).or_default().push(function),
-            Op::ControlBarrier | Op::GroupWaitEvents => pending.push(function),
-            _ => {}
-        }
-    }
-    let mut waiting = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        waiting.insert(function);
-        pending.extend(callers.remove(&function).unwrap_or_default());
-    }
-    waiting
-}
-
-/// A value that a barrier may come between the definition and a use of.
-struct Kept {
-    variable: Mutable,
-    ty: Type,
-    definition: Block,
-    uses: Vec<Block>,
-}
-
-/// What is gathered to make barriers of.
-#[derive(Default)]
-pub(super) struct Resumption {
-    /// The address of this work-item's context, once it is known.
-    context: Option<Value>,
-    context_size: u64,
-    kept: Vec<Kept>,
-    predecessors: FxHashMap<Block, Vec<Block>>,
-    /// For each barrier: the empty block that leads to it, and the block that follows it.
-    barriers: Vec<(Block, Block)>,
-}
-
-impl Resumption {
-    /// For each barrier, the values that are live across it.
-    fn live_values(&self, budget: &mut usize) -> Option<Vec<Vec<usize>>> {
-        let barrier_before: FxHashMap<Block, usize> = self.barriers.iter().map(|&(_, after)| after).zip(0..).collect();
-        let (mut live, mut last_seen) = (vec![Vec::new(); self.barriers.len()], FxHashMap::default());
-        for (index, kept) in self.kept.iter().enumerate() {
-            let mut pending = kept.uses.clone();
-            while let Some(block) = pending.pop() {
-                *budget = budget.checked_sub(1)?;
-                if block != kept.definition && last_seen.insert(block, index) != Some(index) {
-                    barrier_before.get(&block).into_iter().for_each(|&barrier| live[barrier].push(index));
-                    pending.extend(self.predecessors.get(&block).into_iter().flatten());
-                }
-            }
-        }
-        Some(live)
-    }
-}
-
-/// One of the three nested loops over work-items.
-struct Loop {
-    counter: Mutable,
-    size: Value,
-    start: Block,
+/// What a kernel's own function knows without reading the work-item.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    /// The local id in the first dimension, the global id of the first in a row, and how many a row has.
+    column: Mutable,
+    first_id: Value,
+    width: Value,
+    local_memory: Value,
+    /// The number of the stretch that is running.
+    stretch: Mutable,
+    /// Whether some code reads the ids from the work-item.
+    are_ids_in_memory: bool,
 }
 
 /// Defines a kernel's function, and gives the size of a work-item's context.
@@ -97,43 +49,38 @@ pub(super) fn define<'a>(
     let has_barriers = shared.waiting.contains(&function.id);
     let mut body = Body::new(shared, builder, global, function, 1);
     let arguments = body.kernel_arguments(function, parameters)?;
-    let [first, finished] = [0, FINISHED].map(|stretch| body.ir.int(Type::I32, stretch));
-    let (stretch, next_stretch) = (body.ir.variable(first), body.ir.variable(finished));
-    let [round, start, done, exit] = [(); 4].map(|()| body.ir.new_block());
-    body.ir.jump(round);
-    body.ir.switch_to(round);
-    body.ir.set(next_stretch, finished);
-    let (loops, linear_id) = body.open_loops();
-    let dispatch = body.ir.current_block();
-    if has_barriers {
-        let size = body.item_field(Type::I64, offset_of!(WorkItem, context_size));
-        let (contexts, offset) =
-            (body.item_field(Type::PTR, offset_of!(WorkItem, contexts)), body.op(Opcode::Mul, linear_id, size));
-        let context = Some(body.ir.element_pointer(Type::I8, contexts, &[offset]));
-        body.resumption = Some(Resumption { context, ..Resumption::default() });
-    }
+    body.start_group();
+    let contexts = body.item_field(Type::PTR, offset_of!(WorkItem, contexts));
+    let context = has_barriers.then(|| body.ir.variable(contexts));
+    body.resumption = context.map(Resumption::new);
+    let [head, start, done] = [(); 3].map(|()| body.ir.new_block());
+    body.ir.jump(head);
     body.ir.switch_to(start);
     body.inline(function, &arguments, (done, None))?;
-    let (resumptions, context_size) = body.finish_barriers(next_stretch, done)?;
-    body.ir.switch_to(dispatch);
-    if has_barriers {
-        let stretch = body.ir.get(stretch);
-        body.ir.switch(stretch, start, &resumptions);
-    } else {
-        body.ir.jump(start);
+
+    let (stretches, context_size) = body.finish_barriers(Stretch { head, start, end: done, sources: vec![0] })?;
+    for (index, stretch) in stretches.iter().enumerate() {
+        body.ir.switch_to(stretch.head);
+        body.publish_ids();
+        body.ir.jump(stretch.start);
+
+        body.ir.switch_to(stretch.end);
+        if let Some(context) = context {
+            let own = body.ir.get(context);
+            let next = body.offset(own, context_size);
+            body.ir.set(context, next);
+        }
+        body.next_work_item(&stretch.sources, &stretches);
+        match context.filter(|_| index > 0) {
+            Some(context) => {
+                let number = body.ir.int(Type::I32, index as u32);
+                body.ir.set(body.group().stretch, number);
+                body.ir.set(context, contexts);
+                body.ir.jump(stretch.head);
+            }
+            None => body.ir.ret(None),
+        }
     }
-    body.ir.switch_to(done);
-    body.close_loops(loops);
-    if has_barriers {
-        let next = body.ir.get(next_stretch);
-        body.ir.set(stretch, next);
-        let goes_on = body.ir.icmp(IntPredicate::Ne, next, finished);
-        body.ir.branch(goes_on, round, exit);
-    } else {
-        body.ir.jump(exit);
-    }
-    body.ir.switch_to(exit);
-    body.ir.ret(None);
     body.ir.finish().map(|()| context_size)
 }
 
@@ -158,149 +105,125 @@ impl<'a> Body<'_, 'a> {
         (0..).zip(parameters.zip(kinds)).map(argument).collect()
     }
 
+    fn group(&self) -> Group {
+        self.group.expect("this is a kernel's function")
+    }
+
+    /// A field of the work-item.
+    pub(super) fn item_field(&mut self, ty: Type, offset: usize) -> Value {
+        match (self.group, offset, ty) {
+            (Some(group), LOCAL_ID, Type::I64) => self.ir.get(group.column),
+            (Some(group), GLOBAL_ID, Type::I64) => {
+                let column = self.ir.get(group.column);
+                self.op(Opcode::Add, group.first_id, column)
+            }
+            (Some(group), LOCAL_MEMORY, Type::PTR) => group.local_memory,
+            _ => {
+                let address = self.offset(self.item, offset as u64);
+                self.ir.load(ty, address)
+            }
+        }
+    }
+
+    /// The address of a field of the work-item, for code that may read any part of it.
+    pub(super) fn item_address(&mut self, offset: usize) -> Value {
+        self.group.iter_mut().for_each(|group| group.are_ids_in_memory = true);
+        self.offset(self.item, offset as u64)
+    }
+
     fn set_item_field(&mut self, offset: usize, value: Value) {
         let address = self.offset(self.item, offset as u64);
         self.ir.store(value, address);
     }
 
-    /// Starts the loops, the outermost first, and stores each work-item's ids. Also gives its linear id in the group.
-    fn open_loops(&mut self) -> (Vec<Loop>, Value) {
-        let zero = self.ir.int(Type::I64, 0);
-        let (mut loops, mut local_linear, mut global_linear) = (Vec::new(), zero, zero);
-        let variables = &self.shared.variables;
-        let is_read =
-            |offset| variables.values().any(|it| matches!(*it, super::Place::BuiltIn(other) if other == offset));
-        let linear_ids =
-            [offset_of!(WorkItem, local_linear_id), offset_of!(WorkItem, global_linear_id)].map(|it| (it, is_read(it)));
-        for dimension in [2, 1, 0] {
-            let fields = [
-                offset_of!(WorkItem, local_size),
-                offset_of!(WorkItem, group_id),
-                offset_of!(WorkItem, global_offset),
-                offset_of!(WorkItem, global_size),
-            ];
-            let [size, group, offset, global_size] =
-                fields.map(|field| self.item_field(Type::I64, field + 8 * dimension));
-            let first = self.op(Opcode::Mul, group, size);
-            let first_id = self.op(Opcode::Add, first, offset);
-            let [local_base, global_base] =
-                [(local_linear, size), (global_linear, global_size)].map(|(id, size)| self.op(Opcode::Mul, id, size));
-            let global_base = self.op(Opcode::Add, global_base, first);
-            let (counter, start) = (self.ir.variable(zero), self.ir.new_block());
-            self.ir.jump(start);
-            self.ir.switch_to(start);
-            let id = self.ir.get(counter);
-            let global_id = self.op(Opcode::Add, first_id, id);
-            self.set_item_field(offset_of!(WorkItem, local_id) + 8 * dimension, id);
-            self.set_item_field(offset_of!(WorkItem, global_id) + 8 * dimension, global_id);
-            [local_linear, global_linear] = [local_base, global_base].map(|base| self.op(Opcode::Add, base, id));
-            loops.push(Loop { counter, size, start });
-        }
-        for ((field, _), id) in
-            linear_ids.into_iter().zip([local_linear, global_linear]).filter(|((_, is_read), _)| *is_read)
-        {
-            self.set_item_field(field, id);
-        }
-        (loops, local_linear)
+    fn in_dimension<const N: usize>(&mut self, dimension: usize, fields: [usize; N]) -> [Value; N] {
+        fields.map(|field| self.item_field(Type::I64, field + 8 * dimension))
     }
 
-    fn close_loops(&mut self, loops: Vec<Loop>) {
-        for Loop { counter, size, start } in loops.into_iter().rev() {
-            let (id, after) = (self.ir.get(counter), self.ir.new_block());
-            let next = self.op_with(Opcode::Add, id, 1);
-            self.ir.set(counter, next);
-            let goes_on = self.ir.icmp(IntPredicate::Ult, next, size);
-            self.ir.branch(goes_on, start, after);
+    /// The global id of the group's first work-item.
+    fn first_id(&mut self, dimension: usize) -> Value {
+        let [group, size, offset] =
+            self.in_dimension(dimension, [offset_of!(WorkItem, group_id), LOCAL_SIZE, GLOBAL_OFFSET]);
+        let first = self.op(Opcode::Mul, group, size);
+        self.op(Opcode::Add, first, offset)
+    }
+
+    fn start_group(&mut self) {
+        let [zero, first_stretch] = [Type::I64, Type::I32].map(|ty| self.ir.int(ty, 0));
+        for dimension in [1, 2] {
+            let first = self.first_id(dimension);
+            self.set_item_field(LOCAL_ID + 8 * dimension, zero);
+            self.set_item_field(GLOBAL_ID + 8 * dimension, first);
+        }
+        self.group = Some(Group {
+            column: self.ir.variable(zero),
+            first_id: self.first_id(0),
+            width: self.item_field(Type::I64, LOCAL_SIZE),
+            local_memory: self.item_field(Type::PTR, LOCAL_MEMORY),
+            stretch: self.ir.variable(first_stretch),
+            are_ids_in_memory: false,
+        });
+    }
+
+    /// Stores those ids of a new work-item that something will read from memory.
+    fn publish_ids(&mut self) {
+        let are_wanted = self.group().are_ids_in_memory;
+        for field in [LOCAL_ID, GLOBAL_ID].into_iter().filter(|_| are_wanted) {
+            let id = self.item_field(Type::I64, field);
+            self.set_item_field(field, id);
+        }
+        let linear_ids = [
+            (offset_of!(WorkItem, local_linear_id), LOCAL_ID, LOCAL_SIZE),
+            (offset_of!(WorkItem, global_linear_id), GLOBAL_ID, offset_of!(WorkItem, global_size)),
+        ];
+        for (field, ids, sizes) in linear_ids {
+            if !self.shared.variables.values().any(|it| matches!(*it, Place::BuiltIn(other) if other == field)) {
+                continue;
+            }
+            let linear = [2, 1, 0].into_iter().fold(self.ir.int(Type::I64, 0), |outer, dimension| {
+                let [id, size, offset] = self.in_dimension(dimension, [ids, sizes, GLOBAL_OFFSET]);
+                let id = if ids == GLOBAL_ID { self.op(Opcode::Sub, id, offset) } else { id };
+                let before = self.op(Opcode::Mul, outer, size);
+                self.op(Opcode::Add, before, id)
+            });
+            self.set_item_field(field, linear);
+        }
+    }
+
+    /// Steps the ids, and goes back to whichever of `sources` is running. Ends in the block that follows the last
+    /// work-item, where the ids are those of the first again.
+    fn next_work_item(&mut self, sources: &[usize], stretches: &[Stretch]) {
+        let (group, zero) = (self.group(), self.ir.int(Type::I64, 0));
+        let again = if let &[only] = sources { stretches[only].head } else { self.ir.new_block() };
+        let column = self.ir.get(group.column);
+        let column = self.op_with(Opcode::Add, column, 1);
+        self.ir.set(group.column, column);
+        self.go_back_below(column, group.width, again);
+        self.ir.set(group.column, zero);
+        for dimension in [1, 2] {
+            let [local, global, size] = self.in_dimension(dimension, [LOCAL_ID, GLOBAL_ID, LOCAL_SIZE]);
+            let (first, fields) =
+                (self.op(Opcode::Sub, global, local), [LOCAL_ID, GLOBAL_ID].map(|it| it + 8 * dimension));
+            let next = [local, global].map(|id| self.op_with(Opcode::Add, id, 1));
+            fields.into_iter().zip(next).for_each(|(field, id)| self.set_item_field(field, id));
+            self.go_back_below(next[0], size, again);
+            fields.into_iter().zip([zero, first]).for_each(|(field, id)| self.set_item_field(field, id));
+        }
+        if let [first, others @ ..] = sources
+            && !others.is_empty()
+        {
+            let after = self.ir.current_block();
+            self.ir.switch_to(again);
+            let cases: Vec<_> = others.iter().map(|&source| (source as i128, stretches[source].head)).collect();
+            let running = self.ir.get(group.stretch);
+            self.ir.switch(running, stretches[*first].head, &cases);
             self.ir.switch_to(after);
         }
     }
 
-    /// Makes a value one that outlasts barriers.
-    pub(super) fn keep(&mut self, value: Value) -> Binding {
-        let kept = self.resumption.as_mut().filter(|_| value.as_local().is_some()).map(|resumption| {
-            let (variable, ty) = (self.ir.variable(value), self.ir.type_of(value));
-            resumption.kept.push(Kept { variable, ty, definition: self.ir.current_block(), uses: Vec::new() });
-            resumption.kept.len() - 1
-        });
-        Binding { value, kept }
-    }
-
-    pub(super) fn read(&mut self, binding: Binding) -> Value {
-        let block = self.ir.current_block();
-        match self.resumption.as_mut().zip(binding.kept).map(|(resumption, index)| &mut resumption.kept[index]) {
-            Some(kept) if kept.definition != block => {
-                kept.uses.push(block);
-                self.ir.get(kept.variable)
-            }
-            _ => binding.value,
-        }
-    }
-
-    /// Records that the current block leads to others.
-    pub(super) fn note_edges(&mut self, targets: &[Block]) {
-        if let Some(resumption) = &mut self.resumption {
-            targets.iter().for_each(|&to| resumption.predecessors.entry(to).or_default().push(self.ir.current_block()));
-        }
-    }
-
-    /// Memory that is the work-item's own.
-    pub(super) fn private_memory(&mut self, ty: Type, align: Align) -> Result<Value> {
-        let Some(Resumption { context: Some(context), context_size, .. }) = &mut self.resumption else {
-            return Ok(self.ir.alloca_aligned(ty, align));
-        };
-        let (context, size) = (*context, self.ir.module().module().types().size(ty));
-        let offset = Translator::reserve(context_size, size, align, self.it)?;
-        Ok(self.offset(context, offset))
-    }
-
-    /// Lets all other work-items of the group come this far.
-    pub(super) fn barrier(&mut self) -> Result<()> {
-        let (before, after) = (self.ir.new_block(), self.ir.new_block());
-        self.note_edges(&[after]);
-        let resumption =
-            self.resumption.as_mut().ok_or_else(|| self.it.error("a barrier must be reached from a kernel"))?;
-        resumption.barriers.push((before, after));
-        self.ir.jump(before);
+    fn go_back_below(&mut self, id: Value, size: Value, again: Block) {
+        let (is_below, after) = (self.ir.icmp(IntPredicate::Ult, id, size), self.ir.new_block());
+        self.ir.branch(is_below, again, after);
         self.ir.switch_to(after);
-        Ok(())
-    }
-
-    /// Fills in the code on both sides of each barrier. Gives the block at which each stretch resumes, and the size of a
-    /// context.
-    fn finish_barriers(&mut self, next_stretch: Mutable, done: Block) -> Result<(Vec<(i128, Block)>, u64)> {
-        let Some(Resumption { context: Some(context), .. }) = self.resumption else { return Ok((Vec::new(), 0)) };
-        let mut resumption = self.resumption.take().expect("it was just seen");
-        let live = resumption
-            .live_values(&mut self.shared.budget)
-            .ok_or_else(|| self.it.error("too many values cross too many barriers"))?;
-        let (mut offsets, mut resumptions) = (FxHashMap::default(), Vec::new());
-        for ((stretch, &(before, after)), live) in (1..).zip(&resumption.barriers).zip(live) {
-            let resume = self.ir.new_block();
-            for index in live {
-                let (Kept { variable, ty, .. }, types) = (&resumption.kept[index], self.ir.module().module().types());
-                let offset = match offsets.get(&index) {
-                    Some(&offset) => offset,
-                    None => {
-                        Translator::reserve(&mut resumption.context_size, types.size(*ty), types.align(*ty), self.it)?
-                    }
-                };
-                offsets.insert(index, offset);
-                self.ir.switch_to(before);
-                let (value, address) = (self.ir.get(*variable), self.offset(context, offset));
-                self.ir.store(value, address);
-                self.ir.switch_to(resume);
-                let address = self.offset(context, offset);
-                let value = self.ir.load(*ty, address);
-                self.ir.set(*variable, value);
-            }
-            self.ir.switch_to(before);
-            let number = self.ir.int(Type::I32, stretch);
-            self.ir.set(next_stretch, number);
-            self.ir.jump(done);
-            self.ir.switch_to(resume);
-            self.ir.jump(after);
-            resumptions.push((stretch, resume));
-        }
-        Ok((resumptions, resumption.context_size.max(1).next_multiple_of(WorkItem::MEMORY_ALIGN)))
     }
 }

@@ -102,7 +102,7 @@ impl Body<'_, '_> {
             "get_num_groups" => (BuiltIn::NumWorkgroups, 1),
             _ => return None,
         };
-        let (dimension, array) = (*arguments.first()?, self.offset(self.item, built_in_offset(built_in)? as u64));
+        let (dimension, array) = (*arguments.first()?, self.item_address(built_in_offset(built_in)?));
         let (exists, index) =
             (self.compare_with(IntPredicate::Ult, dimension, 3), self.op_with(seldag_ir::Opcode::And, dimension, 3));
         let address = self.ir.element_pointer(Type::I64, array, &[index]);

@@ -3,10 +3,10 @@
 use std::mem::offset_of;
 
 use rspirv::spirv::{Decoration, MemoryAccess, Op};
-use seldag_ir::{Access, Align, Flags, IntPredicate, Opcode, Result, Type, Value};
+use seldag_ir::{Access, Flags, IntPredicate, Opcode, Result, Type, Value};
 
 use super::body::Body;
-use super::globals::Place;
+use super::globals::{Place, alignment};
 use super::types::unsupported;
 use crate::WorkItem;
 use crate::module::Id;
@@ -23,16 +23,15 @@ impl Body<'_, '_> {
                 }
                 memory
             }
-            Op::Load => {
-                let (ty, address, access) = (self.ty(it.ty)?, self.operand(0)?, self.access(1)?);
-                match self.shared.variables.get(&it.word(0)) {
-                    // The ids were just stored one by one, and a wider load would wait until they reach the cache.
-                    Some(&Place::BuiltIn(offset)) if ty.scalar() == Type::I64 => {
-                        self.build(ty, |this, lane| this.item_field(Type::I64, offset + 8 * lane as usize))
-                    }
-                    _ => self.ir.load_with(ty, address, access),
+            Op::Load => match (self.ty(it.ty)?, self.shared.variables.get(&it.word(0))) {
+                (ty, Some(&Place::BuiltIn(offset))) if ty.scalar() == Type::I64 && ty.lanes() <= Some(4) => {
+                    self.build(ty, |this, lane| this.item_field(Type::I64, offset + 8 * lane as usize))
                 }
-            }
+                (ty, _) => {
+                    let (address, access) = (self.operand(0)?, self.access(1)?);
+                    self.ir.load_with(ty, address, access)
+                }
+            },
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(false)?,
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(true)?,
             Op::PtrDiff => {
@@ -109,9 +108,7 @@ impl Body<'_, '_> {
         access.flags.set(Flags::VOLATILE, is_volatile);
         access.flags.set(Flags::NONTEMPORAL, mask.contains(MemoryAccess::NONTEMPORAL));
         if mask.contains(MemoryAccess::ALIGNED) {
-            access.align = Some(
-                Align::new(it.word(index + 1).into()).ok_or_else(|| it.error("its alignment is no power of two"))?,
-            );
+            access.align = Some(alignment(it.word(index + 1), it)?);
         }
         Ok(access)
     }

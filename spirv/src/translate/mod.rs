@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod atomics;
+mod barriers;
 mod body;
 mod composites;
 mod constants;
@@ -98,7 +99,7 @@ pub fn translate(module: &Module, specializations: &[(u32, u64)]) -> Result<Tran
         local_memory: 0,
         functions: FxHashMap::default(),
         pending: Vec::new(),
-        waiting: group::waiting_functions(module),
+        waiting: barriers::waiting_functions(module),
         budget: WORK_PER_WORD * module.words.len(),
     };
     let mut builder = ModuleBuilder::new();

@@ -2,6 +2,7 @@
 
 mod float;
 mod integer;
+mod printf;
 mod vectors;
 
 use rspirv::spirv::{Op, OpenclStd100Op as Cl};
@@ -17,6 +18,7 @@ impl Body<'_, '_> {
         let set = self.shared.module.defined_as(it.word(0), Op::ExtInstImport).and_then(|set| string(set.words));
         match (set.expect("the set was checked").0.as_str(), Cl::from_u32(it.word(1))) {
             ("OpenCL.std", Some(Cl::prefetch)) => Ok(None),
+            ("OpenCL.std", Some(Cl::printf)) => self.printf(it.from(2)).map(Some),
             ("OpenCL.std", Some(op)) if (Cl::vloadn as u32..=Cl::vstorea_halfn_r as u32).contains(&it.word(1)) => {
                 self.vector_access(op)
             }
