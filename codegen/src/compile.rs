@@ -73,10 +73,8 @@ pub(crate) fn run_all(
 ) -> Result<Products> {
     let threads = options.threads.get().min(functions.len());
     let mut queue: Vec<usize> = (0..functions.len()).collect();
-    if threads > 1 {
-        // A large function that started last would leave the other threads idle.
-        queue.sort_by_key(|&index| Reverse(module.body_size(functions[index])));
-    }
+    // A large function that started last would leave the other threads idle, and make every buffer grow once more.
+    queue.sort_by_cached_key(|&index| Reverse(module.body_size(functions[index])));
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let work = || {
         let (mut pipeline, mut results) = (Pipeline::new(module, workshop, emit, options), Vec::new());

@@ -47,15 +47,14 @@ impl CseTable {
     }
 
     /// The node equal to `node`. If there is none, `node` is entered under the name `value`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_or_enter(&mut self, nodes: &[SdNode], node: &SdNode, value: SdValue) -> Option<SdValue> {
         if self.filled * 2 >= self.size {
             self.grow(nodes);
         }
         let wanted = key(node);
-        let hash =
-            wanted.iter().fold(0, |hash: u64, word| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let mut index = (hash >> (64 - self.size.trailing_zeros())) as usize;
+        let mixed = (wanted[0] ^ wanted[1].rotate_left(11) ^ wanted[2].rotate_left(21)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut index = ((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.size - 1);
         loop {
             let entry = &mut self.entries[index];
             if entry.0 != self.epoch {

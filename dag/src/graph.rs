@@ -4,7 +4,7 @@
 //! the state that it reads. A state ends at the next effect, so the loads of one state all come before that effect.
 
 use crate::cse::CseTable;
-use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, SimpleType, ValueType};
+use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, SimpleType, SimpleTypes, ValueType};
 use std::ops::Index;
 
 /// The DAG of one basic block.
@@ -17,7 +17,7 @@ pub struct Dag {
     masks: Vec<i32>,
     cse: CseTable,
     root: SdValue,
-    live_types: u128,
+    live_types: SimpleTypes,
     has_expected_uses: bool,
     /// The origin of the nodes that are made next: what the front end knows their instruction by.
     pub origin: u32,
@@ -41,11 +41,11 @@ impl Default for Dag {
             masks,
             cse,
             root: Self::ENTRY,
-            live_types: 0,
+            live_types: SimpleTypes::default(),
             has_expected_uses: false,
             origin: u32::MAX,
         };
-        dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]));
+        dag.push(SdNode::new(Head::new(Op::EntryToken, ValueType::CHAIN), 0, [Self::ENTRY; 3]), false);
         dag
     }
 }
@@ -109,7 +109,9 @@ impl Dag {
     /// The operands of a node without its chain.
     #[inline]
     pub fn inputs(&self, value: SdValue) -> &[SdValue] {
-        &self.operands(value)[usize::from(self[value].op.is(OpTraits::CHAINED))..]
+        let node = &self[value];
+        let first = usize::from(node.op.is(OpTraits::CHAINED));
+        node.operands.get(first..usize::from(node.count)).unwrap_or_else(|| &operands_in(node, &self.pool)[first..])
     }
 
     /// The inputs of `value`, if it is an `op` with `N` of them.
@@ -172,8 +174,8 @@ impl Dag {
         self.notes[value.0 as usize].demand != 0
     }
 
-    /// A bit for the simple type of each live value, as of the last [`Self::count_uses`].
-    pub fn live_types(&self) -> u128 {
+    /// The simple types of the live values, as of the last [`Self::count_uses`].
+    pub fn live_types(&self) -> SimpleTypes {
         self.live_types
     }
 
@@ -194,13 +196,13 @@ impl Dag {
         if std::mem::take(&mut self.has_expected_uses) {
             self.notes.iter_mut().for_each(|notes| notes.demand &= 1);
         }
-        let (mut live_types, notes) = (0, &mut self.notes[..self.nodes.len()]);
+        let (mut live_types, notes) = (SimpleTypes::default(), &mut self.notes[..self.nodes.len()]);
         for index in (1..notes.len()).rev() {
             let (node, Notes { demand, simple_type, .. }) = (&self.nodes[index], notes[index]);
             if demand == 0 {
                 continue;
             }
-            live_types |= 1 << simple_type.0;
+            live_types.insert(simple_type);
             // A chain counts for nothing, and neither do unused operands, which are the `EntryToken`.
             let [first, second, third] = node.operands.map(|operand| operand.0 as usize);
             let is_chained = node.op.is(OpTraits::CHAINED);
@@ -232,25 +234,25 @@ impl Dag {
     }
 
     /// A node without operands.
-    #[inline]
+    #[inline(never)]
     pub fn leaf(&mut self, head: Head, immediate: i64) -> SdValue {
         let halves = [SdValue(immediate as u32), SdValue((immediate >> 32) as u32), Self::ENTRY];
-        self.merge_or_push(SdNode::new(head, 0, halves))
+        self.merge_or_push(SdNode::new(head, 0, halves), false)
     }
 
     /// A leaf that is known to be new, so that the search for its twin is spared.
     #[inline]
     pub fn new_leaf(&mut self, head: Head) -> SdValue {
-        self.push(SdNode::new(head, 0, [Self::ENTRY; 3]))
+        self.push(SdNode::new(head, 0, [Self::ENTRY; 3]), head.is_effect())
     }
 
     /// A node just as described, without folding. Its chain and its further results follow from `head`.
-    #[inline]
+    #[inline(never)]
     pub fn insert(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
         let traits = head.op.traits();
         if !traits.intersects(OpTraits::CHAINED | OpTraits::PAIR | OpTraits::FLAG) {
             let node = self.assemble(head, None, inputs);
-            return if traits.contains(OpTraits::EFFECT) { self.push(node) } else { self.merge_or_push(node) };
+            return self.merge_or_push(node, traits.contains(OpTraits::EFFECT));
         }
         let steps = traits.contains(OpTraits::MEMORY) && head.data.indexed() != IndexedMode::Unindexed;
         let further: &[ValueType] = match (traits.contains(OpTraits::PAIR), traits.contains(OpTraits::FLAG)) {
@@ -264,26 +266,27 @@ impl Dag {
     }
 
     /// A node with further results of the types `further`.
+    #[inline(never)]
     pub fn insert_with_results(&mut self, head: Head, further: &[ValueType], inputs: &[SdValue]) -> SdValue {
         let is_effect = head.is_effect();
         let is_free = !is_effect && head.data.memory().contains(MemoryFlags::INVARIANT);
         let chain = head.op.is(OpTraits::CHAINED).then_some(if is_free { Self::ENTRY } else { self.root });
         let node = self.assemble(head, chain, inputs);
         let fresh = SdValue(self.nodes.len() as u32);
-        let value = if is_effect { self.push(node) } else { self.merge_or_push(node) };
+        let value = self.merge_or_push(node, is_effect);
         if is_effect && chain.is_some() {
             self.root = value;
         }
         if value == fresh {
             for (number, &ty) in (1..).zip(further) {
                 let head = Head::new(Op::Result, ty).with_payload(number);
-                self.push(SdNode::new(head, 1, [value, Self::ENTRY, Self::ENTRY]));
+                self.push(SdNode::new(head, 1, [value, Self::ENTRY, Self::ENTRY]), false);
             }
         }
         value
     }
 
-    #[inline]
+    #[inline(always)]
     fn assemble(&mut self, head: Head, chain: Option<SdValue>, inputs: &[SdValue]) -> SdNode {
         let none = Self::ENTRY;
         match (chain, inputs) {
@@ -300,25 +303,20 @@ impl Dag {
         }
     }
 
-    #[inline]
-    fn merge_or_push(&mut self, node: SdNode) -> SdValue {
-        match self.cse.find_or_enter(&self.nodes, &node, SdValue(self.nodes.len() as u32)) {
-            Some(twin) => {
-                self.nodes[twin.0 as usize].word &= node.word | SdNode::HAS_DEBUG_VALUE;
-                twin
-            }
-            None => self.push(node),
+    /// An effect is never merged.
+    #[inline(always)]
+    fn merge_or_push(&mut self, node: SdNode, is_effect: bool) -> SdValue {
+        if !is_effect && let Some(twin) = self.cse.find_or_enter(&self.nodes, &node, SdValue(self.nodes.len() as u32)) {
+            self.nodes[twin.0 as usize].word &= node.word | SdNode::HAS_DEBUG_VALUE;
+            return twin;
         }
+        self.push(node, is_effect)
     }
 
-    #[inline]
-    fn push(&mut self, node: SdNode) -> SdValue {
+    #[inline(always)]
+    fn push(&mut self, node: SdNode, is_effect: bool) -> SdValue {
         self.nodes.push(node);
-        self.notes.push(Notes {
-            origin: self.origin,
-            demand: node.head().is_effect().into(),
-            simple_type: node.ty.simple(),
-        });
+        self.notes.push(Notes { origin: self.origin, demand: is_effect.into(), simple_type: node.ty.simple() });
         SdValue(self.nodes.len() as u32 - 1)
     }
 }

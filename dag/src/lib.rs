@@ -24,4 +24,4 @@ pub use node::{Head, MemoryInfo, SdNode, SdValue};
 pub use opcode::{Op, OpTraits};
 pub use print::{Line, Listing, Names, Reference, ReferenceKind};
 pub use subclass::{Extension, Field, IndexedMode, MemoryFlags, Ordering, Promises, Reach, Scope, SubclassData};
-pub use value_type::{SimpleType, TypeClass, ValueType};
+pub use value_type::{SimpleType, SimpleTypes, TypeClass, ValueType};

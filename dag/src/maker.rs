@@ -88,6 +88,12 @@ pub trait NodeMaker {
     #[inline]
     fn binary_with(&mut self, op: Op, a: SdValue, constant: i64) -> SdValue {
         let ty = self.type_of(a);
+        // Most terms of addresses are such, and need no node for their constant.
+        let (op, constant) = match (op, constant) {
+            (Op::Add, 0) | (Op::Mul, 1) if ty.is_integer() => return a,
+            (Op::Mul, 2 | 4 | 8 | 16) if ty == ValueType::POINTER => (Op::Shl, constant.trailing_zeros().into()),
+            _ => (op, constant),
+        };
         let b = self.constant(ty, constant);
         self.make(Head::new(op, ty), &[a, b])
     }

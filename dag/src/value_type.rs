@@ -177,9 +177,16 @@ impl ValueType {
     /// The type's index among those that a register could hold.
     #[inline]
     pub const fn simple(self) -> SimpleType {
+        const INTEGERS: [SimpleType; 65] = {
+            let (mut table, mut bits) = ([SimpleType::OTHER; _], 1);
+            while bits < table.len() {
+                table[bits] = ValueType::integer(bits as u32).simple_of_any();
+                bits += 1;
+            }
+            table
+        };
         match self {
-            Self::I64 => const { Self::I64.simple_of_any() },
-            Self::I32 => const { Self::I32.simple_of_any() },
+            Self(bits @ ..=64) => INTEGERS[bits as usize],
             Self::CHAIN => const { Self::CHAIN.simple_of_any() },
             _ => self.simple_of_any(),
         }
@@ -225,6 +232,30 @@ impl SimpleType {
         let lanes = [T::I1, T::I8, T::I16, T::I32, T::I64, T::F16, T::BF16, T::F32, T::F64, T::F80, T::F128, T::CHAIN];
         let lane = *lanes.get(usize::from(self.0 & 15).checked_sub(1)?)?;
         Some(if self.0 < 16 { lane } else { lane.with_lanes(1 << (self.0 >> 4)) })
+    }
+}
+
+/// A set of [`SimpleType`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SimpleTypes([u64; 2]);
+
+impl SimpleTypes {
+    /// Adds `ty`.
+    #[inline]
+    pub fn insert(&mut self, ty: SimpleType) {
+        self.0[usize::from(ty.0 / 64 % 2)] |= 1 << (ty.0 % 64);
+    }
+
+    /// Whether `ty` is in the set.
+    #[inline]
+    pub fn contains(self, ty: SimpleType) -> bool {
+        (if ty.0 < 64 { self.0[0] } else { self.0[1] }) >> (ty.0 % 64) & 1 != 0
+    }
+
+    /// Whether all of `other` is in the set.
+    #[inline]
+    pub fn includes(self, other: Self) -> bool {
+        (other.0[0] & !self.0[0] | other.0[1] & !self.0[1]) == 0
     }
 }
 

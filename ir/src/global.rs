@@ -273,12 +273,19 @@ pub struct Global {
     pub position: Position,
     /// Where each of its metadata attachments starts.
     pub(crate) attachments: SmallVec<[Position; 2]>,
+    /// For a name that starts with `llvm.`: where its type suffixes start. Otherwise 0.
+    pub(crate) stem_end: u32,
 }
 
 impl Global {
     pub(crate) fn new(name: Box<str>, kind: GlobalKind, position: Position) -> Self {
+        let stem_end = name.strip_prefix(INTRINSIC_PREFIX).map_or(0, |rest| {
+            let suffix = rest.match_indices('.').map(|(dot, _)| dot).find(|dot| is_type_suffix(&rest[dot + 1..]));
+            (INTRINSIC_PREFIX.len() + suffix.unwrap_or(rest.len())) as u32
+        });
         Self {
             name,
+            stem_end,
             is_numbered: false,
             kind,
             value_type: Type::VOID,
@@ -336,17 +343,17 @@ impl Global {
     /// What follows `llvm.` in the name of an intrinsic function.
     #[inline]
     pub fn intrinsic_name(&self) -> Option<&str> {
-        self.as_function().and(self.name.strip_prefix("llvm."))
+        (self.stem_end != 0 && self.as_function().is_some()).then(|| &self.name[INTRINSIC_PREFIX.len()..])
     }
 
     /// The same without the suffixes that spell types.
     #[inline]
     pub fn intrinsic_stem(&self) -> Option<&str> {
-        let name = self.intrinsic_name()?;
-        let suffix = name.match_indices('.').map(|(dot, _)| dot).find(|dot| is_type_suffix(&name[dot + 1..]));
-        Some(&name[..suffix.unwrap_or(name.len())])
+        self.intrinsic_name().map(|name| &name[..self.stem_end as usize - INTRINSIC_PREFIX.len()])
     }
 }
+
+const INTRINSIC_PREFIX: &str = "llvm.";
 
 /// Whether the rest of an intrinsic's name starts with a type, as `i32`, `p0` and `v4f32` do.
 fn is_type_suffix(part: &str) -> bool {

@@ -45,7 +45,7 @@ pub use global::{
 pub use instruction::{AtomicOperation, Flags, FloatPredicate, Instruction, IntPredicate, Opcode, Operation, Ordering};
 pub use layout::{AddressStep, Align, DataLayout};
 pub use metadata::{DebugFile, DebugLocation, Metadata};
-pub use module::Module;
+pub use module::{Module, ModuleIdentity};
 pub use reader::{BodyReader, Function};
 pub use source::{Error, Location, Position, Result, Source};
 pub use types::{FloatFormat, MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING, Signature, StructType, Type, TypeKind, Types};

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Index;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashTable;
@@ -20,6 +21,7 @@ use crate::types::{Type, Types};
 /// A verified module. Index it with a [`GlobalId`], an [`AttributeSet`], a [`ComdatId`] or a [`BlockAddressId`].
 #[derive(Debug, Default)]
 pub struct Module {
+    identity: ModuleIdentity,
     pub(crate) source: Source,
     pub(crate) source_filename: Option<Box<str>>,
     pub(crate) triple: Option<Box<str>>,
@@ -44,7 +46,25 @@ pub struct Module {
     pub(crate) attribute_groups: FxHashMap<u32, Attributes>,
 }
 
+/// Tells a module from every other, so that what is remembered of its types and attributes is not used for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ModuleIdentity(u64);
+
+/// A new one.
+impl Default for ModuleIdentity {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 impl Module {
+    /// What tells it from every other module.
+    #[inline]
+    pub fn identity(&self) -> ModuleIdentity {
+        self.identity
+    }
+
     /// The text that the module was read from.
     pub fn source(&self) -> &Source {
         &self.source

@@ -6,10 +6,23 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// A module's text and the name that errors give it.
-#[derive(Debug, Default)]
 pub struct Source {
     pub(crate) name: String,
-    pub(crate) text: Vec<u8>,
+    owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+    /// Where the text starts, after any byte-order mark.
+    start: usize,
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::in_place("", [])
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 /// A byte offset in a [`Source`].
@@ -33,15 +46,23 @@ impl Default for Position {
 
 /// How many bytes of a long line an error keeps on each side of its place.
 const CONTEXT_BYTES: usize = 400;
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 impl Source {
     /// Takes the text of a module. `name` is what errors call it, usually a path.
     pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        let mut text = text.into();
-        if text.starts_with(b"\xEF\xBB\xBF") {
-            text.drain(..3);
-        }
-        Self { name: name.into(), text }
+        Self::in_place(name, text.into())
+    }
+
+    /// The same without a copy, for text that something else owns, such as a mapped file.
+    pub fn in_place(name: impl Into<String>, owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        let start = if owner.as_ref().starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        Self { name: name.into(), owner: Box::new(owner), start }
+    }
+
+    #[inline]
+    pub(crate) fn text(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.start..]
     }
 
     /// What errors call this text.
@@ -60,14 +81,14 @@ impl Source {
     pub fn lines_of(&self, positions: impl Iterator<Item = Position>) -> impl Iterator<Item = Option<usize>> {
         let (mut done, mut line) = (0, 1);
         positions.map(move |position| {
-            line += memchr::memchr_iter(b'\n', self.text.get(done..position.offset())?).count();
+            line += memchr::memchr_iter(b'\n', self.text().get(done..position.offset())?).count();
             done = position.offset();
             Some(line)
         })
     }
 
     fn locate(&self, position: Position) -> Location {
-        let (before, after) = self.text.split_at(position.offset().min(self.text.trim_ascii_end().len()));
+        let (before, after) = self.text().split_at(position.offset().min(self.text().trim_ascii_end().len()));
         let line_before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
         let line_after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
         let head = String::from_utf8_lossy(&line_before[line_before.len().saturating_sub(CONTEXT_BYTES)..]);

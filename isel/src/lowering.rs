@@ -1,7 +1,7 @@
 //! What all stages share while one function is selected: the DAG in hand, and the machine function that grows.
 
 use crate::Target;
-use crate::build::AsmOperand;
+use crate::build::{AsmOperand, Signatures};
 use crate::call::CallRegisters;
 use crate::table::{COMMON, Matcher, Tables};
 use crate::trace::Tracer;
@@ -34,6 +34,7 @@ pub(crate) struct Lowering {
     pub depth: u32,
     /// The registers of calls, returns and arguments, by payload.
     pub calls: Vec<CallRegisters>,
+    pub signatures: Signatures,
     /// The operands of each piece of inline assembly, by payload.
     pub assemblies: Vec<Vec<AsmOperand>>,
     /// The first thing that cannot be compiled, and its origin. Stages go on with stand-ins, and stop after the block.
@@ -82,6 +83,7 @@ impl Lowering {
             is_legalizing,
             depth,
             calls,
+            signatures: Signatures::default(),
             assemblies: Vec::new(),
             refusal,
             is_combined,
@@ -93,7 +95,7 @@ impl Lowering {
     }
 
     pub fn start_function(&mut self, features: Features) {
-        if self.features != features || self.legal.0 == 0 {
+        if self.features != features || self.legal == LegalTypes::default() {
             (self.features, self.legal) = (features, LegalTypes::new(self.tables, features));
         }
         self.function.clear();

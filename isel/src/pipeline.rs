@@ -11,7 +11,7 @@ pub(crate) fn run(lowering: &mut Lowering, selection: &mut Selection, block: Blo
     lowering.trace_dag(block, Stage::Built);
     lowering.combine();
     lowering.trace_dag(block, Stage::Combined);
-    if lowering.dag.live_types() & !lowering.legal.0 != 0 || selection.select(lowering, block).is_err() {
+    if !lowering.legal.0.includes(lowering.dag.live_types()) || selection.select(lowering, block).is_err() {
         lowering.legalize();
         if let Err(uncovered) = selection.select(lowering, block) {
             lowering.refuse_node(uncovered);

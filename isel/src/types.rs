@@ -1,7 +1,7 @@
 //! Which types registers hold, and what becomes of all others.
 
 use crate::table::Tables;
-use seldag_dag::{Head, NodeMaker, Op, SdValue, ValueType};
+use seldag_dag::{Head, NodeMaker, Op, SdValue, SimpleTypes, ValueType};
 use seldag_machine::{Features, RegClass};
 use smallvec::{SmallVec, smallvec};
 
@@ -24,19 +24,21 @@ pub(crate) enum Action {
     Scalarize,
 }
 
-/// A bit for each simple type that is legal.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct LegalTypes(pub u128);
+/// The types that are legal.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct LegalTypes(pub SimpleTypes);
 
 impl LegalTypes {
     pub fn new(tables: &Tables, features: Features) -> Self {
         let present = tables.types.iter().filter(|(_, needs)| features.contains(*needs)).map(|(ty, _)| *ty);
-        Self(present.chain([ValueType::CHAIN]).fold(0, |bits, ty| bits | 1 << ty.simple().0))
+        let mut legal = Self::default();
+        present.chain([ValueType::CHAIN]).for_each(|ty| legal.0.insert(ty.simple()));
+        legal
     }
 
     #[inline]
     pub fn contains(self, ty: ValueType) -> bool {
-        self.0 >> ty.simple().0 & 1 != 0
+        self.0.contains(ty.simple())
     }
 
     /// The narrowest legal integer of at least `bits` bits in which arithmetic is done.

@@ -53,7 +53,7 @@ pub fn rules(tables: &'static Tables, target: &'static Tables) -> Vec<Rule> {
                 .into_iter()
                 .collect(),
         };
-        for candidate in tables.candidates[usize::from(start)..].iter().take_while(|it| it.row != Candidate::END.row) {
+        for candidate in tables.all_candidates(start).iter().take_while(|it| it.row != Candidate::END.row) {
             let rule = rules.entry(candidate.row).or_insert_with(|| Rule::new(tables, target, candidate, list));
             let key = usize::from(Op::ALL[list % Op::ALL.len()].is_known_by_input());
             let is_known = |ty: &&ValueType| !ty.is_float() || target.types.iter().any(|known| known.0 == ty.lane());

@@ -1,5 +1,6 @@
 //! Runs of attributes. A run is first only passed over: most have been met before, and their text finds their set.
 
+use super::bytes::BEFORE_SIGIL;
 use super::{Parser, Scope};
 use crate::{Align, AttributeFlags, AttributeSet, Attributes, Position, Result};
 
@@ -36,19 +37,37 @@ impl<S: Scope> Parser<'_, S> {
         if matches!(self.peek(), b'a'..=b'z' | b'"' | b'#') { self.attribute_run() } else { Ok(AttributeSet::EMPTY) }
     }
 
+    /// The text up to the next value mostly tells where the run ends, too, so that it need not even be passed over.
     fn attribute_run(&mut self) -> Result<AttributeSet> {
+        let (start, ahead) = (self.at, self.run(self.at, BEFORE_SIGIL));
+        if !matches!(self.text.get(start + ahead.len()), Some(b'%' | b'@')) {
+            return self.passed_run();
+        }
+        if let Some(&(set, length)) = self.known_attributes.get(ahead) {
+            self.at += length as usize;
+            return Ok(set);
+        }
+        let (set, length) = (self.passed_run()?, self.at - start);
+        if length <= ahead.len() {
+            self.known_attributes.insert(ahead, (set, length as u32));
+        }
+        Ok(set)
+    }
+
+    #[inline(never)]
+    fn passed_run(&mut self) -> Result<AttributeSet> {
         let start = self.position();
         self.skip_attributes()?;
         let text = self.since(start);
         if text.is_empty() {
             return Ok(AttributeSet::EMPTY);
         }
-        if let Some(&set) = self.known_attributes.get(text) {
+        if let Some(&(set, _)) = self.known_attributes.get(text) {
             return Ok(set);
         }
         let attributes = self.decode_attributes(start)?;
         let set = self.scope.module().attributes.intern(attributes);
-        self.known_attributes.insert(text, set);
+        self.known_attributes.insert(text, (set, text.len() as u32));
         Ok(set)
     }
 

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::locals::{Locals, Meaning, Slot};
+use super::locals::{LocalName, Locals, Meaning, Slot};
 use super::{Identifier, Parser, Scope};
 use crate::body::{BlockData, LocalData, Name, Origin};
 use crate::constants::{Constants, Span};
@@ -90,7 +90,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         self.expressions.clear();
         for (&position, &ty) in definition.parameters.iter().zip(&signature.parameters) {
             self.seek(position);
-            let name = (position != Position::NONE).then(|| self.identifier()).transpose()?;
+            let name = (position != Position::NONE).then(|| self.local_name()).transpose()?;
             let origin = Origin::new(position);
             self.add_local(Instruction::new(Opcode::Argument, ty), 0, name, origin)?;
         }
@@ -109,13 +109,26 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         self.verify_expressions(|scope| &scope.body.constants)
     }
 
+    /// Takes a `%name`.
+    #[inline(always)]
+    fn local_name(&mut self) -> Result<LocalName> {
+        let name = match self.peek_local_number() {
+            Some((number, end)) => {
+                self.move_to(end);
+                return Ok(self.scope.locals.name(Identifier::Number(number)));
+            }
+            None => self.identifier()?,
+        };
+        Ok(self.scope.locals.name(name))
+    }
+
     /// Gives a meaning to a name that is spelled from `spelling` on, or to the next number.
     #[inline(always)]
-    fn define_name(&mut self, name: Option<Identifier<'a>>, spelling: Position, meaning: Meaning) -> Result<Name> {
-        let name = name.unwrap_or(Identifier::Number(self.scope.locals.next_number));
-        let kept = if let Identifier::Number(number) = name { Name::Number(number) } else { Name::Spelled(spelling) };
+    fn define_name(&mut self, name: Option<LocalName>, spelling: Position, meaning: Meaning) -> Result<Name> {
+        let locals = &mut self.scope.locals;
+        let name = name.unwrap_or_else(|| locals.name(Identifier::Number(locals.next_number)));
         self.scope.locals.define(name, meaning).map_err(|message| self.error_at(spelling, message))?;
-        Ok(kept)
+        Ok(name.number.map_or(Name::Spelled(spelling), Name::Number))
     }
 
     #[inline(always)]
@@ -123,7 +136,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         &mut self,
         instruction: Instruction,
         first_operand: usize,
-        name: Option<Identifier<'a>>,
+        name: Option<LocalName>,
         mut origin: Origin,
     ) -> Result<()> {
         if instruction.ty != Type::VOID {
@@ -142,6 +155,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
     fn block(&mut self) -> Result<()> {
         let position = self.position();
         let label = self.is_at_label().then(|| self.bare_identifier()).transpose()?;
+        let label = label.map(|label| self.scope.locals.name(label));
         if label.is_some() {
             self.advance(1);
         }
@@ -166,7 +180,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         let mut origin = Origin::new(self.position());
         let name = match self.peek() {
             b'%' => {
-                let name = self.identifier()?;
+                let name = self.local_name()?;
                 self.expect(b'=')?;
                 Some(name)
             }
@@ -181,7 +195,22 @@ impl<'a> Parser<'a, BodyScope<'a>> {
     }
 
     /// Appends a value of type `ty` to the operands.
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result<()> {
+        if let Some((number, end)) = self.peek_local_number()
+            && let Meaning::Local(local, found) = self.scope.locals.get(Slot::Numbered(number))
+            && found == ty
+        {
+            self.move_to(end);
+            self.scope.body.operands.push(local.into());
+            return Ok(());
+        }
+        self.other_operand(ty)
+    }
+
+    /// The same for all but the commonest: a number that is defined already.
+    #[inline(never)]
+    fn other_operand(&mut self, ty: Type) -> Result<()> {
         let position = self.position();
         let value = if self.peek() == b'%' {
             let name = self.identifier()?;
@@ -203,6 +232,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
     }
 
     /// Appends a value with its type to the operands.
+    #[inline(never)]
     pub(super) fn typed_operand(&mut self) -> Result<Type> {
         let ty = self.value_type()?;
         self.operand(ty)?;
@@ -215,8 +245,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         if self.peek() != b'%' {
             return Err(self.expected("a block's name"));
         }
-        let name = self.identifier()?;
-        let slot = self.scope.locals.slot(name);
+        let slot = self.local_name()?.slot;
         self.scope.labels.push((slot, position));
         self.scope.body.targets.push(Block::ENTRY);
         Ok(())

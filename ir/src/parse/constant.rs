@@ -39,6 +39,7 @@ impl<S: Scope> Parser<'_, S> {
         }
     }
 
+    #[inline(never)]
     fn other_constant(&mut self, ty: Type) -> Result<Value> {
         let (position, word) = (self.position(), self.peek_word());
         let value = match (word, self.peek(), ty.kind()) {

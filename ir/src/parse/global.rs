@@ -34,8 +34,8 @@ impl Parser<'_, ModuleScope<'_>> {
         let name = self.identifier()?;
         let id = self.scope.global(&name, None, global.position);
         let id = id.ok_or_else(|| self.error_at(global.position, "this name is not valid UTF-8"))?;
-        global.name = self.scope.module[id].name.clone();
-        global.is_numbered = self.scope.module[id].is_numbered;
+        let Global { name, is_numbered, stem_end, .. } = &self.scope.module[id];
+        (global.name, global.is_numbered, global.stem_end) = (name.clone(), *is_numbered, *stem_end);
         Ok(id)
     }
 

@@ -1,5 +1,6 @@
 //! Instructions other than calls. Each rule appends its operands and targets to the body, and fills in the rest.
 
+use super::bytes::{self, packed};
 use super::{BodyScope, Parser, Scope};
 use crate::body::Origin;
 use crate::instruction::Detail;
@@ -26,40 +27,44 @@ pub(crate) const FLAG_KEYWORDS: [(Flags, &str); 16] = [
     (Flags::AFN, "afn"),
 ];
 
+const FLAG_WORDS: [u64; FLAG_KEYWORDS.len()] = {
+    let (mut words, mut index) = ([0; _], 0);
+    while index < FLAG_KEYWORDS.len() {
+        words[index] = packed(FLAG_KEYWORDS[index].1);
+        index += 1;
+    }
+    words
+};
+
 impl<S: Scope> Parser<'_, S> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, opcode: Opcode) -> Result<Flags> {
+        if self.is_past_flags() { Ok(Flags::empty()) } else { self.flag_run(opcode) }
+    }
+
+    /// Whether what is next is plainly a type, as it mostly is.
+    #[inline(always)]
+    fn is_past_flags(&self) -> bool {
+        matches!(bytes::window(self.text, self.at), [b'i', b'0'..=b'9'] | [b'p' | b'v' | b'%' | b'[' | b'<', _])
+    }
+
+    #[inline(never)]
+    fn flag_run(&mut self, opcode: Opcode) -> Result<Flags> {
         let mut flags = Flags::empty();
-        loop {
-            // The first bytes tell which keyword it can be, and rule out types and predicates.
-            let (flag, keyword) = FLAG_KEYWORDS[match self.rest() {
-                [b'i', b'n', ..] => 0,
-                [b'n', b'u', b's', ..] => 1,
-                [b'n', b'u', ..] => 2,
-                [b'n', b's', b'w', ..] => 3,
-                [b'e', b'x', ..] => 4,
-                [b'd', b'i', ..] => 5,
-                [b'n', b'n', b'e', ..] => 6,
-                [b's', b'a', ..] => 7,
-                [b'f', b'a', b's', b't', b' ' | b'\t' | b'\n' | b'\r', ..] => 8,
-                [b'r', b'e', ..] => 9,
-                [b'n', b'n', ..] => 10,
-                [b'n', b'i', ..] => 11,
-                [b'n', b's', ..] => 12,
-                [b'a', b'r', ..] => 13,
-                [b'c', b'o', ..] => 14,
-                [b'a', b'f', ..] => 15,
-                _ => return Ok(flags),
-            }];
-            if self.peek_word() != keyword.as_bytes() {
-                return Ok(flags);
-            }
+        while let Some((word, length)) = self.peek_short_word()
+            && let Some(index) = FLAG_WORDS.iter().position(|&known| known == word)
+        {
+            let (flag, keyword) = FLAG_KEYWORDS[index];
             if !opcode.allowed_flags().contains(flag) {
                 return Err(self.error(format!("`{opcode}` cannot be `{keyword}`")));
             }
             flags |= flag;
-            self.advance(keyword.len());
+            self.advance(length);
+            if self.is_past_flags() {
+                break;
+            }
         }
+        Ok(flags)
     }
 }
 
@@ -110,6 +115,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         found
     }
 
+    #[inline(always)]
     fn next_operand(&mut self) -> Result<Type> {
         self.expect(b',')?;
         self.typed_operand()

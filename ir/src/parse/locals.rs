@@ -23,6 +23,13 @@ pub(super) enum Slot {
     Named(u32),
 }
 
+/// A name as the text has it, without its spelling.
+#[derive(Clone, Copy)]
+pub(super) struct LocalName {
+    pub slot: Slot,
+    pub number: Option<u32>,
+}
+
 #[derive(Default)]
 pub(super) struct Locals<'a> {
     numbered: Vec<Meaning>,
@@ -55,6 +62,13 @@ impl<'a> Locals<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn name(&mut self, name: Identifier<'a>) -> LocalName {
+        let number = if let Identifier::Number(number) = name { Some(number) } else { None };
+        LocalName { slot: self.slot(name), number }
+    }
+
+    #[inline(never)]
     fn named_slot(&mut self, name: Identifier<'a>) -> Slot {
         let key = match name {
             Identifier::Text(text) => text,
@@ -76,14 +90,14 @@ impl<'a> Locals<'a> {
 
     /// Gives a name its meaning, or says why it cannot have one.
     #[inline(always)]
-    pub fn define(&mut self, name: Identifier<'a>, meaning: Meaning) -> Result<(), String> {
-        if let Identifier::Number(number) = name {
+    pub fn define(&mut self, name: LocalName, meaning: Meaning) -> Result<(), String> {
+        if let Some(number) = name.number {
             if number < self.next_number || number == u32::MAX {
                 return Err(out_of_order(self.next_number));
             }
             self.next_number = number + 1;
         }
-        match self.slot(name) {
+        match name.slot {
             Slot::Numbered(number) => {
                 if self.numbered.len() < number as usize {
                     self.numbered.resize(number as usize, Meaning::Undefined);

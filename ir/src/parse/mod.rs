@@ -8,6 +8,7 @@
 
 mod attributes;
 mod body;
+mod bytes;
 mod call;
 mod constant;
 mod global;
@@ -61,7 +62,8 @@ pub(crate) struct Parser<'a, S> {
     bytes: Vec<u8>,
     /// What each piece of text has meant, which spares the module's tables and their locks.
     known_types: FxHashMap<&'a [u8], Type>,
-    known_attributes: FxHashMap<&'a [u8], AttributeSet>,
+    /// For text that starts with a run of attributes: their set, and the length of the run.
+    known_attributes: FxHashMap<&'a [u8], (AttributeSet, u32)>,
     /// The constant expressions that the verifier has yet to see.
     expressions: Vec<(Value, Position)>,
 }

@@ -123,7 +123,7 @@ impl Module {
 }
 
 fn refuse_other_formats(source: &Source) -> Result<()> {
-    let problem = match &source.text[..] {
+    let problem = match source.text() {
         [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => {
             "is LLVM bitcode; turn it into text with `llvm-dis`"
         }

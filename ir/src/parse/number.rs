@@ -21,6 +21,7 @@ impl<S: Scope> Parser<'_, S> {
         }
     }
 
+    #[cold]
     fn long_integer(&mut self, ty: Type, bits: u32) -> Result<Value> {
         let (prefix, radix, chunk) = match self.rest() {
             [b'u' | b's', b'0', b'x', ..] => (3, 16, 15),

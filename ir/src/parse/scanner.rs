@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::bytes::{self, BLANK, Class, ESCAPED_NAME, FILLING, IN_NAME, IN_WORD, NAME, WORD};
 use crate::{Error, Position, Result, Source};
 
 /// What follows `%` or `@`, or precedes the colon of a label.
@@ -22,31 +23,6 @@ impl Identifier<'_> {
     }
 }
 
-const WORD: u8 = 1;
-const NAME: u8 = 2;
-/// What matters when passing over brackets.
-const STRUCTURE: u8 = 4;
-
-static CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        classes[byte as usize] = match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
-            b'-' | b'$' | b'.' => NAME,
-            b'(' | b')' | b'{' | b'}' | b'"' | b'!' | b';' | b'/' => STRUCTURE,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
-
-#[inline]
-fn is_in(byte: u8, class: u8) -> bool {
-    CLASSES[usize::from(byte)] & class != 0
-}
-
 /// A place in a source.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
@@ -57,7 +33,7 @@ pub(crate) struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(source: &'a Source, position: Position) -> Self {
-        let mut scanner = Self { source, text: &source.text, at: 0 };
+        let mut scanner = Self { source, text: source.text(), at: 0 };
         scanner.seek(position);
         scanner
     }
@@ -109,20 +85,24 @@ impl<'a> Scanner<'a> {
 
     /// Moves to `at`, and on over space and comments.
     #[inline(always)]
-    pub(super) fn move_to(&mut self, mut at: usize) {
-        let mut byte = self.byte(at);
-        if byte == b' ' {
-            at += 1;
-            byte = self.byte(at);
-        }
-        self.at = at;
-        if byte <= b' ' || byte == b';' || byte == b'/' {
-            self.skip_space();
+    pub(super) fn move_to(&mut self, at: usize) {
+        self.at = match bytes::window(self.text, at) {
+            [first, _] if !BLANK.has(first) => at,
+            [b' ', second] if !BLANK.has(second) => at + 1,
+            _ => self.space_end(at),
         }
     }
 
-    fn skip_space(&mut self) {
-        let mut at = self.at;
+    #[inline(never)]
+    fn space_end(&self, at: usize) -> usize {
+        match bytes::window(self.text, at) {
+            [b'\n', b' ', b' ', next] if !BLANK.has(next) => at + 3,
+            _ => self.long_space_end(at),
+        }
+    }
+
+    #[inline(never)]
+    fn long_space_end(&self, mut at: usize) -> usize {
         loop {
             // Indentation, and the padding before a comment, go eight bytes at a time.
             while let Some(chunk) = self.text[at..].first_chunk() {
@@ -141,7 +121,7 @@ impl<'a> Scanner<'a> {
                 _ => break,
             }
         }
-        self.at = at;
+        at
     }
 
     /// The end of the comment that starts at `at`, if one does.
@@ -155,11 +135,13 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        if found {
-            self.advance(1);
+        match bytes::window::<4>(self.text, self.at) {
+            [first, ..] if first != byte => return false,
+            [_, b' ', next, _] if !BLANK.has(next) => self.at += 2,
+            [_, next, ..] if !BLANK.has(next) => self.at += 1,
+            _ => self.at = self.space_end(self.at + 1),
         }
-        found
+        true
     }
 
     #[inline(always)]
@@ -167,10 +149,9 @@ impl<'a> Scanner<'a> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected_text(&[byte])) }
     }
 
-    #[inline]
-    fn run(&self, start: usize, class: u8) -> &'a [u8] {
-        let rest = &self.text[start..];
-        &rest[..rest.iter().position(|&byte| !is_in(byte, class)).unwrap_or(rest.len())]
+    #[inline(always)]
+    pub(super) fn run(&self, start: usize, class: &Class) -> &'a [u8] {
+        &self.text[start..bytes::run_end(self.text, start, class)]
     }
 
     /// The keyword that starts here, which may be empty.
@@ -179,9 +160,17 @@ impl<'a> Scanner<'a> {
         self.run(self.at, WORD)
     }
 
+    /// The keyword that starts here as [`bytes::packed`] gives it, and its length, unless it is too long for that.
+    #[inline(always)]
+    pub(super) fn peek_short_word(&self) -> Option<(u64, usize)> {
+        let length = bytes::run_end(self.text, self.at, WORD) - self.at;
+        let mask = (1..=8).contains(&length).then(|| u64::MAX >> (64 - 8 * length))?;
+        Some((u64::from_le_bytes(bytes::window(self.text, self.at)) & mask, length))
+    }
+
     #[inline(always)]
     pub fn is_at_word<const N: usize>(&self, word: &[u8; N]) -> bool {
-        self.rest().first_chunk() == Some(word) && !is_in(self.byte(self.at + N), WORD)
+        bytes::window(self.text, self.at) == *word && !IN_WORD.has(self.byte(self.at + N))
     }
 
     #[inline(always)]
@@ -213,12 +202,7 @@ impl<'a> Scanner<'a> {
     /// The number that starts at `start` and its end, unless it has no digits or more than 19.
     #[inline(always)]
     pub(super) fn digits(&self, start: usize) -> Option<(u64, usize)> {
-        let (mut number, mut end) = (0u64, start);
-        while let digit @ 0..=9 = self.byte(end).wrapping_sub(b'0') {
-            number = number.wrapping_mul(10).wrapping_add(digit.into());
-            end += 1;
-        }
-        (1..=19).contains(&(end - start)).then_some((number, end))
+        bytes::digits(self.text, start)
     }
 
     /// An unsigned decimal number that fits `T`.
@@ -246,14 +230,22 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn bare_identifier(&mut self) -> Result<Identifier<'a>> {
-        if let Some((number, end)) = self.digits(self.at)
-            && !is_in(self.byte(end), NAME)
-            && let Ok(number) = u32::try_from(number)
-        {
-            self.move_to(end);
-            return Ok(Identifier::Number(number));
-        }
-        self.name().map(Identifier::Text)
+        let Some((number, end)) = self.identifier_number(self.at) else { return self.name().map(Identifier::Text) };
+        self.move_to(end);
+        Ok(Identifier::Number(number))
+    }
+
+    /// The identifier at `start` and its end, if it is a number.
+    #[inline(always)]
+    fn identifier_number(&self, start: usize) -> Option<(u32, usize)> {
+        let (number, end) = self.digits(start).filter(|&(_, end)| !IN_NAME.has(self.byte(end)))?;
+        Some((number.try_into().ok()?, end))
+    }
+
+    /// The number and the end of the `%12` that starts here, if one does.
+    #[inline(always)]
+    pub(super) fn peek_local_number(&self) -> Option<(u32, usize)> {
+        if self.peek() == b'%' { self.identifier_number(self.at + 1) } else { None }
     }
 
     /// A name, plain or in quotes.
@@ -339,11 +331,8 @@ impl<'a> Scanner<'a> {
             return Err(self.expected("`(` or `{`"));
         }
         loop {
-            let Some(distance) = self.text[at..].iter().position(|&byte| is_in(byte, STRUCTURE)) else {
-                return Err(self.error("this bracket is never closed"));
-            };
-            at += distance;
-            at = match self.text[at] {
+            at = bytes::run_end(self.text, at, FILLING);
+            at = match self.text.get(at).ok_or_else(|| self.error("this bracket is never closed"))? {
                 b'(' | b'{' => {
                     depth += 1;
                     at + 1
@@ -402,9 +391,8 @@ impl<'a> Scanner<'a> {
     /// Takes the `!name` of an attachment or of named metadata.
     #[inline]
     pub fn metadata_name(&mut self) -> Result<&'a [u8]> {
-        let rest = self.text.get(self.at + 1..).unwrap_or_default();
-        let name = &rest[..rest.iter().position(|&byte| !is_in(byte, NAME) && byte != b'\\').unwrap_or(rest.len())];
-        if self.peek() != b'!' || name.first().is_none_or(u8::is_ascii_digit) {
+        let name = if self.peek() == b'!' { self.run(self.at + 1, ESCAPED_NAME) } else { &[] };
+        if name.first().is_none_or(u8::is_ascii_digit) {
             return Err(self.expected("a metadata name"));
         }
         self.advance(1 + name.len());

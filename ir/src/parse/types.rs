@@ -1,5 +1,6 @@
 //! Types. The typed pointers of older IR all become `ptr`.
 
+use super::bytes;
 use super::{Parser, Scope};
 use crate::types::Shape;
 use crate::{FloatFormat, MAX_INTEGER_BITS, MAX_LANES, Position, Result, Signature, StructType, Type, TypeKind};
@@ -13,17 +14,20 @@ impl<S: Scope> Parser<'_, S> {
     /// Any type, `void` and function types included.
     #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
-        // These four are nearly all types in real IR, and the byte after their space tells that nothing extends them.
-        let (ty, length, next) = match *self.rest() {
+        // These are nearly all types in real IR, and the byte after their space tells that nothing extends them.
+        let (ty, length, next) = match bytes::window::<8>(self.text, self.at) {
             [b'p', b't', b'r', after @ (b' ' | b','), next, ..] => (Type::PTR, 3, [after, next]),
             [b'i', b'3', b'2', after @ (b' ' | b','), next, ..] => (Type::I32, 3, [after, next]),
             [b'i', b'6', b'4', after @ (b' ' | b','), next, ..] => (Type::I64, 3, [after, next]),
             [b'i', b'8', after @ (b' ' | b','), next, ..] => (Type::I8, 2, [after, next]),
+            [b'i', b'1', after @ (b' ' | b','), next, ..] => (Type::I1, 2, [after, next]),
+            [b'i', b'1', b'6', after @ (b' ' | b','), next, ..] => (Type::I16, 3, [after, next]),
+            [b'v', b'o', b'i', b'd', b' ', next, ..] => (Type::VOID, 4, [b' ', next]),
             _ => return self.general_type(),
         };
         match next {
             [b',', _] => self.at += length,
-            [_, b'%' | b'@' | b'0'..=b'9' | b'n' | b'[' | b'-' | b't'] => self.at += length + 1,
+            [_, next] if bytes::AFTER_TYPE.has(next) => self.at += length + 1,
             _ => return self.general_type(),
         }
         Ok(ty)
@@ -41,6 +45,7 @@ impl<S: Scope> Parser<'_, S> {
         }
     }
 
+    #[inline(never)]
     fn general_type(&mut self) -> Result<Type> {
         let start = self.position();
         let mut ty = self.unsuffixed_type()?;

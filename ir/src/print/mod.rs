@@ -139,7 +139,7 @@ impl Module {
         scanner.eat_word(b"distinct");
         // Parsing has checked it. It ends at its last bracket, quote or digit, before any comment.
         let end = scanner.metadata_end(|_, _| true).unwrap_or(position.offset());
-        verbatim(&self.source.text[position.offset()..end])
+        verbatim(&self.source.text()[position.offset()..end])
     }
 
     /// The `!name !node` that starts at `position`.

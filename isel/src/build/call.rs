@@ -1,6 +1,7 @@
 //! Calls, invokes and tail calls, and the two ends of the function itself.
 
 use super::registers::{Carried, plain_edge};
+use super::signatures::Described;
 use super::{Builder, NOTHING};
 use crate::call::{Component, Components, Passing, Place, Signature};
 use crate::lowering::Lowering;
@@ -13,6 +14,7 @@ use seldag_ir::{
 use seldag_ir::{Opcode, Operation, TailKind, Type};
 use seldag_machine::{Edge, EdgeKind};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The bytes that every call of a `tailcc` function sets aside for arguments, so that it can tail-call one with more.
 const TAIL_CALL_ROOM: u32 = 256;
@@ -35,10 +37,7 @@ const PLACING: AttributeFlags = EXTENSIONS
     .union(AttributeFlags::STRUCT_RET)
     .union(AttributeFlags::NEST);
 
-/// A type, with its attributes at the call and in the callee's declaration.
-type Described = (Type, [AttributeSet; 2]);
-
-pub(super) fn own_signature(lowering: &mut Lowering, ir: ir::Function) -> Signature {
+pub(super) fn own_signature(lowering: &mut Lowering, ir: ir::Function) -> Arc<Signature> {
     let (header, none) = (ir.header, AttributeSet::EMPTY);
     let parameters =
         ir.signature.parameters.iter().zip(&header.parameter_attributes).map(|(&ty, &set)| (ty, [set, none]));
@@ -47,11 +46,11 @@ pub(super) fn own_signature(lowering: &mut Lowering, ir: ir::Function) -> Signat
 }
 
 impl Lowering {
-    fn describe(
+    pub(super) fn new_signature(
         &mut self,
         module: &Module,
         name: CallingConvention,
-        parameters: impl Iterator<Item = Described>,
+        parameters: &[Described],
         result: Described,
         is_variadic: bool,
     ) -> Signature {
@@ -60,7 +59,7 @@ impl Lowering {
             self.c_convention()
         });
         let (mut components, mut results) = (Components::new(), Components::new());
-        parameters.for_each(|parameter| self.add_components(module, parameter, &mut components));
+        parameters.iter().for_each(|&parameter| self.add_components(module, parameter, &mut components));
         self.add_components(module, result, &mut results);
         let mut signature = self.signature(convention, components, results, is_variadic);
         if matches!(name, CallingConvention::TAIL | CallingConvention::SWIFT_TAIL) {
@@ -162,7 +161,7 @@ impl<'a> Builder<'a> {
         [call.result_attributes, self.declaration(call).map_or(AttributeSet::EMPTY, |it| it.result_attributes)]
     }
 
-    fn call_signature(&mut self, call: &Call) -> Signature {
+    fn call_signature(&mut self, call: &Call) -> Arc<Signature> {
         let (ir, flags, result) = (self.ir, self.call_flags(call), (call.result, self.result_attributes(call)));
         let declared = self.declaration(call).map_or(&[][..], |header| &header.parameter_attributes);
         let attributes =

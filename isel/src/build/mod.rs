@@ -15,6 +15,7 @@ mod intrinsic;
 mod memory;
 mod operation;
 mod registers;
+mod signatures;
 mod survey;
 mod value;
 mod variadic;
@@ -23,6 +24,7 @@ mod wide;
 
 pub(crate) use attributes::FeatureCache;
 pub(crate) use inline_asm::AsmOperand;
+pub(crate) use signatures::Signatures;
 pub(crate) use survey::Survey;
 
 use crate::call::Signature;
@@ -79,7 +81,7 @@ pub(crate) fn build<'a>(
     survey: &'a mut Survey,
 ) {
     lowering.dag.origin = seldag_machine::Inst::NO_ORIGIN;
-    let signature = &call::own_signature(lowering, ir);
+    let signature = &*call::own_signature(lowering, ir);
     let (block, local) = (Block::from_u32(0), Local::from_u32(0));
     let (result_pointer, allows_tail_calls, protector, save_area, catch_types) = Default::default();
     let mut builder = Builder {

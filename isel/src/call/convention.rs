@@ -96,6 +96,12 @@ impl Component {
         Self { ty, extend: if ty == ValueType::I1 { Op::ZExt } else { Op::AnyExt }, passing: Passing::Plain }
     }
 
+    /// Whether it travels as it is in one integer register, as most do.
+    #[inline]
+    pub fn is_word(self, legal: LegalTypes) -> bool {
+        self.ty == ValueType::I64 || self.ty == ValueType::I32 && legal.contains(ValueType::I32)
+    }
+
     /// The type in which it travels: narrow integers are widened, and a vector of eight bytes is like a double.
     pub fn carrier(self, legal: LegalTypes) -> ValueType {
         match self.ty {

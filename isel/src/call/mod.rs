@@ -12,6 +12,7 @@ use seldag_dag::{Head, MemoryFlags, MemoryInfo, NodeMaker, Op, Reach, SdValue, V
 use seldag_ir::CallingConvention;
 use seldag_machine::{PReg, RegSet, SlotKind, SymbolData};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 
 pub(crate) type Components = SmallVec<[Component; 8]>;
 
@@ -135,8 +136,11 @@ impl Lowering {
         mut registers: CallRegisters,
         results: Option<&Placement>,
     ) -> Values {
-        let types: SmallVec<[ValueType; 8]>;
-        (types, registers.results) = results.into_iter().flat_map(Placement::in_registers).unzip();
+        let mut types = SmallVec::<[ValueType; 8]>::new();
+        for (ty, register) in results.into_iter().flat_map(Placement::in_registers) {
+            types.push(ty);
+            registers.results.push(register);
+        }
         let head =
             Head::new(op, types.first().copied().unwrap_or(ValueType::CHAIN)).with_payload(self.calls.len() as u32);
         self.calls.push(registers);
@@ -152,6 +156,10 @@ impl Lowering {
     ) -> SmallVec<[SdValue; 8]> {
         let (legal, mut parts) = (self.legal, SmallVec::new());
         for (component, mut value) in components.iter().zip(values) {
+            if component.is_word(legal) {
+                parts.push(value);
+                continue;
+            }
             let carrier = component.carrier(legal);
             if carrier != component.ty {
                 value = self.unary(if carrier.is_float() { Op::Bitcast } else { component.extend }, carrier, value);
@@ -165,6 +173,9 @@ impl Lowering {
     fn put_together(&mut self, components: &[Component], parts: &[SdValue]) -> Values {
         let (legal, mut parts) = (self.legal, parts.iter());
         let whole = |component: &Component| {
+            if component.is_word(legal) {
+                return *parts.next().expect("each part has a place");
+            }
             let carrier = component.carrier(legal);
             let value = legal.join(self, carrier, &mut |_, _| *parts.next().expect("each part has a place"));
             self.unary(if carrier.is_float() { Op::Bitcast } else { Op::Trunc }, component.ty, value)
@@ -224,8 +235,8 @@ impl Lowering {
 
     /// The values of the function's own parameters, and then those of the registers in `further`.
     pub fn receive(&mut self, signature: &Signature, further: &[(ValueType, PReg)]) -> Values {
-        let mut all = signature.arguments.clone();
-        all.parts.extend(further.iter().map(|&(ty, register)| (ty, Place::Register(register))));
+        let mut all = Cow::Borrowed(&signature.arguments);
+        further.iter().for_each(|&(ty, register)| all.to_mut().parts.push((ty, Place::Register(register))));
         let mut registers = self.convention_node(Op::Arguments, &[], CallRegisters::default(), Some(&all)).into_iter();
         let passings = self.passings(&signature.parameters);
         let part = |(&(ty, place), passing): (&(ValueType, Place), Passing)| match (place, passing) {

@@ -14,8 +14,14 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
+    #[inline(always)]
     fn resolve(&mut self, register: VReg) -> VReg {
-        let mut source = self.sources[register.index()];
+        let source = self.sources[register.index()];
+        if source == register { source } else { self.follow(source) }
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, mut source: VReg) -> VReg {
         while self.sources[source.index()] != source {
             self.sources[source.index()] = self.sources[self.sources[source.index()].index()];
             source = self.sources[source.index()];
@@ -75,8 +81,10 @@ impl Selection {
                 operand.for_each_reg(|register, role| {
                     let Some(old) = register.as_virtual() else { return };
                     let new = self.finish.resolve(old);
-                    is_alias |= role != Role::Use && new != old;
-                    *register = Reg::from(new);
+                    if new != old {
+                        is_alias |= role != Role::Use;
+                        *register = Reg::from(new);
+                    }
                 });
             }
             if is_alias {

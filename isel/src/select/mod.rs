@@ -83,7 +83,7 @@ impl Selector<'_> {
         for value in self.lowering.dag.values().rev() {
             let head = self.lowering.dag[value].head();
             is_wanted |= self.state.registers[value.index()].is_some();
-            if head.op == Op::Result || !std::mem::take(&mut is_wanted) && !head.is_effect() {
+            if head.op == Op::Result || !std::mem::take(&mut is_wanted) && !head.is_effect() || head.op == Op::CopyFromReg {
                 continue;
             }
             if value == self.last_effect {
@@ -92,7 +92,9 @@ impl Selector<'_> {
             self.root = value;
             let start = self.lowering.function.insts.len();
             self.select_root(head.op, head.payload).ok_or(value)?;
-            self.lowering.function.insts[start..].reverse();
+            if let own @ [_, _, ..] = &mut self.lowering.function.insts[start..] {
+                own.reverse();
+            }
         }
         Ok(())
     }
@@ -101,7 +103,6 @@ impl Selector<'_> {
         let root = self.root;
         match op {
             Op::CopyToReg => self.export(self.lowering.dag.inputs(root)[0], VReg::from_u32(payload)),
-            Op::CopyFromReg => {}
             Op::Undef => {
                 let register = self.register(root);
                 let inst =
@@ -141,13 +142,22 @@ impl Selector<'_> {
     }
 
     /// Asks for `value` in a register.
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, value: SdValue) -> VReg {
+        match self.state.registers[value.index()].expand() {
+            Some(register) if self.lowering.tracer.is_none() => register,
+            _ => self.first_request(value),
+        }
+    }
+
+    /// The same for a value that has no register yet, and for any while rules are traced.
+    #[inline(never)]
+    fn first_request(&mut self, value: SdValue) -> VReg {
         if let Some(tracer) = &mut self.lowering.tracer {
             tracer.note_read(value);
-        }
-        if let Some(register) = self.state.registers[value.index()].expand() {
-            return register;
+            if let Some(register) = self.state.registers[value.index()].expand() {
+                return register;
+            }
         }
         let node = &self.lowering.dag[value];
         let register = if node.op == Op::CopyFromReg {
@@ -181,6 +191,7 @@ impl Selector<'_> {
     }
 
     /// Gives the newest instruction the registers that the convention fixes.
+    #[inline(never)]
     fn add_call_registers(&mut self, op: Op, index: usize) {
         let call = std::mem::take(&mut self.lowering.calls[index]);
         let has_callee = matches!(op, Op::Call | Op::TailCall);

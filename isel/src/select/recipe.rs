@@ -56,6 +56,7 @@ impl Selector<'_> {
     }
 
     /// Remembers an instruction that does nothing but clear upper bits, which may turn out to be clear already.
+    #[inline(never)]
     fn note_extension(&mut self, found: &Found) {
         let source = self.lowering.dag.ty(found.value(1));
         if source.is_scalar_integer()
@@ -84,6 +85,7 @@ impl Selector<'_> {
         (value != self.root).then(|| self.matcher(false).find_as(Kind::Flags, Op::CopyFromReg, value))?
     }
 
+    #[inline(never)]
     fn condition(&mut self, recipe: &Recipe, argument: Argument) -> Option<u8> {
         match argument {
             Argument::Condition(condition) => Some(condition),
@@ -101,7 +103,8 @@ impl Selector<'_> {
         let Step::Inst(first, overloads, arguments, peculiar) = step else { unreachable!("only rewrites make nodes") };
         let (rows, features) = (self.lowering.instructions, self.lowering.features);
         let is_usable = |&opcode: &u16| features.contains(rows[usize::from(opcode)].features);
-        let opcode = Opcode((first.0 + 1..first.0 + u16::from(overloads)).rfind(is_usable).unwrap_or(first.0));
+        let later = || (first.0 + 1..first.0 + u16::from(overloads)).rfind(is_usable);
+        let opcode = if overloads == 1 { first } else { later().map_or(first, Opcode) };
         let (info, arguments) = (&rows[usize::from(opcode.0)], arguments.of(recipe.found.tables.arguments));
         let condition =
             peculiar.condition.map_or(Some(0), |index| self.condition(recipe, arguments[usize::from(index)]))?;
@@ -147,10 +150,16 @@ impl Selector<'_> {
 
     fn define(&mut self, recipe: &mut Recipe, slot: &OperandInfo) -> VReg {
         let (function, size) = (&mut self.lowering.function, slot.size.next_power_of_two());
-        let register =
-            recipe.temporaries[recipe.defined].expand().unwrap_or_else(|| function.new_vreg(slot.class, size));
-        recipe.temporaries[recipe.defined] = register.into();
-        function.vregs[register].size = function.vregs[register].size.max(size);
+        let temporary = &mut recipe.temporaries[recipe.defined];
+        let register = match temporary.expand() {
+            Some(wanted) => {
+                let data = &mut function.vregs[wanted];
+                data.size = data.size.max(size);
+                wanted
+            }
+            None => function.new_vreg(slot.class, size),
+        };
+        *temporary = register.into();
         recipe.defined += 1;
         register
     }
@@ -179,7 +188,7 @@ impl Selector<'_> {
         register
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> Operand {
         let found = recipe.found;
         match argument {
@@ -187,6 +196,15 @@ impl Selector<'_> {
                 let may_fold = recipe.may_fold && may_be_memory && matches!(argument, Argument::Value(_));
                 self.folded(found.value(index), slot, may_fold)
             }
+            Argument::Value(index) => register_operand(self.register(found.value(index)).into(), slot),
+            _ => self.other_operand(recipe, argument, slot),
+        }
+    }
+
+    #[inline(never)]
+    fn other_operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo) -> Operand {
+        let found = recipe.found;
+        match argument {
             Argument::Number(number) => Operand::Imm(found.number(&self.lowering.dag, number)),
             Argument::Taken => Operand::Successor(0),
             Argument::Runtime(name) => {
@@ -251,6 +269,7 @@ impl Selector<'_> {
         }
     }
 
+    #[inline(never)]
     fn address_from_parts(&mut self, recipe: &Recipe, parts: Run) -> Address {
         let found = recipe.found;
         let parts = parts.of(found.tables.arguments);

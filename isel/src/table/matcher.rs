@@ -1,6 +1,6 @@
 //! Finds the first rule that matches at a node.
 
-use super::{Candidate, Check, Match, Number, Row, Slots, Tables};
+use super::{Candidate, Check, FORK, Match, Number, Row, Slots, Tables, Way};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use seldag_dag::{Dag, Field, Op, SdValue, SimpleType, UNDEFINED_LANE};
@@ -38,8 +38,9 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    #[inline]
     pub fn value(&self, slot: u8) -> SdValue {
-        self.slots[usize::from(slot)]
+        self.slots[usize::from(slot) % self.slots.len()]
     }
 
     #[inline]
@@ -54,6 +55,21 @@ impl Found {
 }
 
 impl Tables {
+    /// All candidates that a way can lead to, up to [`Candidate::END`].
+    pub fn all_candidates(&self, way: Way) -> &'static [Candidate] {
+        let list = if way & FORK == 0 { way } else { self.forks[usize::from(way ^ FORK)].whole };
+        &self.candidates[usize::from(list)..]
+    }
+
+    #[inline(always)]
+    fn likely_candidates(&self, mut way: Way, outline: Outline) -> &'static [Candidate] {
+        while way & FORK != 0 {
+            let fork = self.forks[usize::from(way ^ FORK)];
+            way = self.ways[fork.ways as usize + usize::from(outline.0[usize::from(fork.key % 4)])];
+        }
+        &self.candidates[usize::from(way)..]
+    }
+
     /// A number of a rule that has matched. `lane` is for a shuffle's mask.
     #[inline]
     pub fn evaluate(&self, number: Number, found: &Match, lane: usize) -> i64 {
@@ -65,10 +81,14 @@ impl Tables {
     }
 }
 
+/// What a candidate is compared with: the root's variant, and the opcodes of its first two inputs.
+#[derive(Clone, Copy)]
+pub(crate) struct Outline([u8; 4]);
+
 impl Candidate {
     #[inline]
-    pub(crate) fn admits(&self, (variant, input_ops): (u32, u16)) -> bool {
-        (self.variants & variant != 0) & (input_ops & self.input_mask == self.input_ops)
+    pub(crate) fn admits(&self, Outline([variant, first, second, _]): Outline) -> bool {
+        (self.variants >> (variant % 32) & 1 != 0) & (u16::from_le_bytes([first, second]) & self.input_mask == self.input_ops)
     }
 }
 
@@ -86,7 +106,7 @@ impl<'a> Matcher<'a> {
     /// A rule for `root`, were it an `op`.
     #[inline]
     pub fn find_as(&self, kind: Kind, op: Op, root: SdValue) -> Option<Found> {
-        self.first_match(self.candidates(kind, op, root)?, root, false)
+        self.first_match(self.way(kind, op, root)?, root, false)
     }
 
     /// A `combine` or `expand` rule of the target, or else a common one.
@@ -102,57 +122,56 @@ impl<'a> Matcher<'a> {
 
     /// Whether a `select` rule covers the node by itself.
     pub fn is_covered(&self, root: SdValue) -> bool {
-        self.candidates(Kind::Select, self.dag[root].op, root)
-            .is_some_and(|list| self.first_match(list, root, true).is_some())
+        self.way(Kind::Select, self.dag[root].op, root).is_some_and(|way| self.first_match(way, root, true).is_some())
     }
 
-    /// The rows for an opcode and the root's type, up to [`Candidate::END`]; none if there are no such rows.
-    #[inline]
-    pub fn candidates(&self, kind: Kind, op: Op, root: SdValue) -> Option<&'static [Candidate]> {
+    /// The way to the rows for an opcode and the root's type, if there are any.
+    #[inline(always)]
+    pub fn way(&self, kind: Kind, op: Op, root: SdValue) -> Option<Way> {
         let key = self.dag.simple_type(if op.is_known_by_input() { self.dag.inputs(root)[0] } else { root });
-        let start =
-            self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
-        (start != 0).then(|| &self.tables.candidates[usize::from(start)..])
+        let way = self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
+        (way != 0).then_some(way)
     }
 
-    /// What a candidate is compared with: the root's variant as a bit, and the opcodes of its first two inputs.
-    #[inline]
-    pub fn outline(&self, root: SdValue) -> (u32, u16) {
-        let input_ops = match *self.dag.inputs(root) {
-            [] => 0,
-            [a] => self.dag[a].op as u16,
-            [a, b, ..] => self.dag[a].op as u16 | (self.dag[b].op as u16) << 8,
+    #[inline(always)]
+    pub fn outline(&self, root: SdValue) -> Outline {
+        let [first, second] = match *self.dag.inputs(root) {
+            [] => [0; 2],
+            [a] => [self.dag[a].op as u8, 0],
+            [a, b, ..] => [self.dag[a].op as u8, self.dag[b].op as u8],
         };
-        (1 << self.dag[root].data().get(Field::VARIANT), input_ops)
+        Outline([self.dag[root].data().get(Field::VARIANT) as u8, first, second, 0])
     }
 
     /// The root, and its first inputs. Rules bind those themselves only where their number varies.
-    #[inline]
+    #[inline(always)]
     pub fn root_slots(&self, root: SdValue) -> Slots {
         let mut slots = [root; _];
         bind(&mut slots, 1, self.dag.inputs(root));
         slots
     }
 
-    #[inline]
-    fn first_match(&self, candidates: &[Candidate], root: SdValue, only_covering: bool) -> Option<Found> {
-        let (outline, mut slots) = (self.outline(root), self.root_slots(root));
-        for candidate in candidates.iter().filter(|candidate| candidate.admits(outline)) {
+    #[inline(never)]
+    fn first_match(&self, way: Way, root: SdValue, only_covering: bool) -> Option<Found> {
+        let outline = self.outline(root);
+        for candidate in self.tables.likely_candidates(way, outline).iter().filter(|it| it.admits(outline)) {
             let row = self.tables.rows.get(usize::from(candidate.row))?;
+            let mut found = Found { tables: self.tables, row, slots: self.root_slots(root), is_shared: false };
             if (row.is_covering || !only_covering)
-                && let Some(is_shared) = self.try_row(row, &mut slots)
+                && self.features.contains(row.needs)
+                && self.features.0 & row.unless.0 == 0
+                && (row.checks.1 == 0 || self.passes_all(&mut found))
             {
-                return Some(Found { tables: self.tables, row, slots, is_shared });
+                return Some(found);
             }
         }
         None
     }
 
-    /// If the row matches: binds the slots after the root's, and says whether the shape is shared.
-    fn try_row(&self, row: &Row, slots: &mut Slots) -> Option<bool> {
-        let (mut checks, mut is_shared) = (row.checks.of(self.tables.checks).iter(), false);
-        let has_features = self.features.contains(row.needs) && self.features.0 & row.unless.0 == 0;
-        (has_features && checks.all(|check| self.passes(check, slots, &mut is_shared))).then_some(is_shared)
+    /// Whether the row's checks pass. They bind the slots after the root's.
+    #[inline(never)]
+    fn passes_all(&self, found: &mut Found) -> bool {
+        found.row.checks.of(self.tables.checks).iter().all(|check| self.passes(check, &mut found.slots, &mut found.is_shared))
     }
 
     #[inline(always)]

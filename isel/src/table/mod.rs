@@ -35,8 +35,12 @@ pub mod prelude {
 /// The rules and declarations of one folder of tables.
 #[derive(Debug)]
 pub struct Tables {
-    /// For each kind of rule, opcode and simple type: where its list starts in `candidates`.
-    pub index: &'static [u16],
+    /// For each kind of rule, opcode and simple type: the way to its candidates.
+    pub index: &'static [Way],
+    /// Where a long list of candidates is split.
+    pub forks: &'static [Fork],
+    /// The ways out of all forks.
+    pub ways: &'static [Way],
     /// Lists of the rows to try, in order.
     pub candidates: &'static [Candidate],
     /// The opcodes that have `combine` rules.
@@ -75,6 +79,23 @@ impl Run {
     pub fn of<T>(self, array: &[T]) -> &[T] {
         &array[self.0 as usize..][..usize::from(self.1)]
     }
+}
+
+/// Leads to the list that starts at this place in [`Tables::candidates`], or with [`FORK`] to the fork of this number.
+pub type Way = u16;
+
+/// The bit of a [`Way`] that leads to a fork.
+pub const FORK: Way = 1 << 15;
+
+/// A choice among shorter lists.
+#[derive(Clone, Copy, Debug)]
+pub struct Fork {
+    /// What chooses: 0 for the root's variant, 1 and 2 for the opcodes of its first two inputs.
+    pub key: u8,
+    /// The list that it splits.
+    pub whole: Way,
+    /// Where its ways start in [`Tables::ways`].
+    pub ways: u32,
 }
 
 /// A row to try, with the tests that turn most nodes away.

@@ -16,7 +16,7 @@ impl Found {
 impl Matcher<'_> {
     /// The near rows that are tried before `winner`. Without a winner, those that would make the node legal.
     pub fn near_misses(&self, kind: Kind, root: SdValue, winner: Option<&Row>) -> Vec<NearMiss> {
-        let candidates = self.candidates(kind, self.dag[root].op, root).unwrap_or_default();
+        let candidates = self.tables.all_candidates(self.way(kind, self.dag[root].op, root).unwrap_or(0));
         let rows = candidates
             .iter()
             .filter(|it| it.admits(self.outline(root)))

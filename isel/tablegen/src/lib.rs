@@ -5,6 +5,7 @@
 //! an `Encoder`, and whatever the rows' own Rust code names.
 
 mod declarations;
+mod index;
 mod instruction;
 mod output;
 mod qualifier;

@@ -3,9 +3,9 @@
 
 use crate::Result;
 use crate::declarations::Declarations;
+use crate::index::Index;
 use crate::rule::{Kind, Rule};
 use indexmap::{IndexMap, IndexSet};
-use seldag_dag::{Op, SimpleType};
 use std::collections::HashMap;
 use std::fmt::Write;
 
@@ -17,7 +17,7 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    fn start(&mut self, run: Vec<String>) -> usize {
+    pub fn start(&mut self, run: Vec<String>) -> usize {
         *self.starts.entry(run).or_insert_with_key(|run| {
             self.elements.extend_from_slice(run);
             self.elements.len() - run.len()
@@ -58,7 +58,7 @@ impl Pools {
 
     /// Writes `TABLES`. `rules` are in the order in which they are tried.
     pub fn write(mut self, rules: Vec<Rule>, declarations: &Declarations, out: &mut String) -> Result<()> {
-        let (index, candidates) = index(&rules);
+        let Index { first_ways, forks, ways, candidates } = Index::of(&rules);
         let combined: IndexSet<_> =
             rules.iter().filter(|rule| rule.kind == Kind::Combine).map(|rule| format!("Op::{:?},", rule.op)).collect();
         let (mut checks, mut steps, mut rows) = (Pool::default(), Pool::default(), Vec::new());
@@ -78,9 +78,9 @@ impl Pools {
             writeln!(out, "_ => unreachable!(), }} }}")?;
         }
         let [features, cpus] = declarations.feature_lists();
-        writeln!(out, "pub static TABLES: Tables = Tables {{ index: &{index:?},")?;
+        writeln!(out, "pub static TABLES: Tables = Tables {{ index: &{first_ways:?}, forks: &[{}],", Vec::from_iter(forks).join(",\n"))?;
         let arrays =
-            [("candidates", &candidates), ("checks", &checks), ("steps", &steps), ("arguments", &self.arguments)];
+            [("ways", &ways), ("candidates", &candidates), ("checks", &checks), ("steps", &steps), ("arguments", &self.arguments)];
         arrays.iter().try_for_each(|(name, pool)| writeln!(out, "{name}: &[{}],", pool.elements.join(",\n")))?;
         writeln!(out, "combined: &[{}],", String::from_iter(combined))?;
         writeln!(out, "rows: &[{}],", rows.join(",\n"))?;
@@ -93,25 +93,4 @@ impl Pools {
         writeln!(out, "types: &[{}], features: &[{features}], cpus: &[{cpus}],", declarations.legal_types())?;
         Ok(writeln!(out, "number: evaluate_number, bytes: evaluate_bytes }};")?)
     }
-}
-
-/// For each kind of rule, opcode and type, where its candidates start. Each list ends in `Candidate::END`.
-fn index(rules: &[Rule]) -> (Vec<usize>, Pool) {
-    let (mut index, mut candidates) = (Vec::new(), Pool::default());
-    let candidate = |(row, rule): &(usize, &Rule)| {
-        let [ops, mask] = [|op| op as u8, |_| u8::MAX]
-            .map(|byte: fn(Op) -> u8| u16::from_le_bytes(rule.input_ops.map(|op| op.map_or(0, byte))));
-        format!("Candidate {{ row: {row}, input_ops: {ops}, input_mask: {mask}, variants: {} }}", rule.variants)
-    };
-    candidates.start(vec!["Candidate::END".into()]);
-    for (kind, _) in Kind::NAMED {
-        for &op in Op::ALL {
-            let own: Vec<_> = rules.iter().enumerate().filter(|(_, rule)| rule.kind == kind && rule.op == op).collect();
-            index.extend((0..SimpleType::COUNT).map(|ty| {
-                let list = own.iter().filter(|(_, rule)| rule.applies_to(SimpleType(ty as u8)));
-                candidates.start(list.map(candidate).chain(["Candidate::END".into()]).collect())
-            }));
-        }
-    }
-    (index, candidates)
 }

@@ -108,11 +108,29 @@ impl Sequencer {
         origin: u32,
         out: &mut Vec<Inst>,
     ) {
+        // Mostly no move into a register writes what a later one reads, so they are in a good order already.
+        let (mut written, mut is_in_order) = (RegSet::EMPTY, true);
+        for next in &self.moves {
+            is_in_order &= !matches!(next.from, Place::Register(from) if written.contains(from));
+            match next.to {
+                Place::Register(to) => written.insert(to),
+                _ => is_in_order = false,
+            }
+        }
+        if is_in_order {
+            out.extend(self.moves.drain(..).map(|it| copy(function, it.to, it.from, it.read_size, origin)));
+        } else {
+            self.untangle(Run { function, context, out, origin, free: expendable, expendable });
+        }
+    }
+
+    #[inline(never)]
+    fn untangle(&mut self, mut run: Run) {
+        let (function, context) = (&*run.function, run.context);
         let places = REGISTER_COUNT + function.slots.len() + 2;
         if self.traffic.len() < places {
             self.traffic.resize(places, Traffic { readers: 0, writer: NONE });
         }
-        let mut run = Run { function, context, out, origin, free: expendable, expendable };
         for index in 0..self.moves.len() {
             let Move { to, from, .. } = self.moves[index];
             self.add_reader(from, &mut run);

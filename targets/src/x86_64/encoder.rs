@@ -82,18 +82,12 @@ impl Place {
         let symbol = |part| if let AddressPartKind::Symbol(symbol) = part { Some(symbol) } else { None };
         Self { base: register(base), index: register(index), symbol: symbol(base).or(symbol(index)) }
     }
-}
 
-/// The X and B bits of a REX prefix for a register or memory operand.
-#[inline]
-fn extension_bits(operand: Operand) -> u8 {
-    let high = |register: Option<PReg>| register.map_or(0, |it| it.number() >> 3);
-    match operand {
-        Operand::Mem(address) => {
-            let place = Place::of(address);
-            high(place.index) << 1 | high(place.base)
-        }
-        _ => high(operand.as_register()),
+    /// The X and B bits of a REX prefix.
+    #[inline]
+    fn extension_bits(self) -> u8 {
+        let high = |register: Option<PReg>| register.map_or(0, |it| it.number() >> 3);
+        high(self.index) << 1 | high(self.base)
     }
 }
 
@@ -188,11 +182,15 @@ impl<'a> Encoder<'a> {
     #[inline(never)]
     pub fn modrm(&mut self, code: u32, field: impl Field, operand: Operand) -> &mut Self {
         let is_byte = self.size == 1;
-        let needs_rex = (is_byte && field.needs_rex_as_byte())
-            || ((is_byte || self.has_byte_source) && operand.needs_rex_as_byte());
-        self.segment(operand);
-        let rex = if needs_rex { REX } else { 0 } | field.number() >> 3 << 2 | extension_bits(operand);
-        self.opcode(code & !u32::from(is_byte), rex).operand(code, field.number(), operand)
+        let rex = if is_byte && field.needs_rex_as_byte() { REX } else { 0 } | field.number() >> 3 << 2;
+        let opcode = code & !u32::from(is_byte);
+        let Operand::Mem(address) = operand else {
+            let for_byte = if (is_byte || self.has_byte_source) && operand.needs_rex_as_byte() { REX } else { 0 };
+            return self.opcode(opcode, rex | for_byte | operand.number() >> 3).direct(field.number(), operand.number());
+        };
+        let place = Place::of(address);
+        self.segment(address);
+        self.opcode(opcode, rex | place.extension_bits()).indirect(code, field.number(), address, place)
     }
 
     /// An opcode under a VEX prefix, with one more register field. `bytes` is the size of a vector or of an integer.
@@ -206,14 +204,19 @@ impl<'a> Encoder<'a> {
         let (prefix, map, last) = split(code);
         let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&it| it == prefix).expect("VEX can imply the prefix") as u8;
         let tail = (!extra & 15) << 3 | u8::from(bytes == 32) << 2 | prefix;
-        let (is_wide, extensions) = (self.is_wide || bytes == 8, field >> 3 << 2 | extension_bits(operand));
-        self.segment(operand);
+        let memory = if let Operand::Mem(address) = operand { Some((address, Place::of(address))) } else { None };
+        let extensions = field >> 3 << 2 | memory.map_or_else(|| operand.number() >> 3, |it| it.1.extension_bits());
+        let is_wide = self.is_wide || bytes == 8;
+        memory.inspect(|it| self.segment(it.0));
         if map == 1 && !is_wide && extensions & 3 == 0 {
             self.raw(&[0xc5, !extensions >> 2 << 7 | tail, last]);
         } else {
             self.raw(&[0xc4, !extensions << 5 | map, u8::from(is_wide) << 7 | tail, last]);
         }
-        self.operand(code, field, operand)
+        match memory {
+            Some((address, place)) => self.indirect(code, field, address, place),
+            None => self.direct(field, operand.number()),
+        }
     }
 
     /// The low `bytes` of an immediate.
@@ -334,10 +337,10 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    fn segment(&mut self, operand: Operand) {
-        match operand {
-            Operand::Mem(Address { mode: mode::FS | mode::FS_TPOFF, .. }) => _ = self.raw(&[0x64]),
-            Operand::Mem(Address { mode: mode::GS, .. }) => _ = self.raw(&[0x65]),
+    fn segment(&mut self, address: Address) {
+        match address.mode {
+            mode::FS | mode::FS_TPOFF => _ = self.raw(&[0x64]),
+            mode::GS => _ = self.raw(&[0x65]),
             _ => {}
         }
     }
@@ -345,8 +348,16 @@ impl<'a> Encoder<'a> {
     /// The prefixes and the opcode.
     #[inline(always)]
     fn opcode(&mut self, code: u32, rex: u8) -> &mut Self {
-        let (prefix, map, last) = split(code);
         let rex = rex | if self.is_wide { REX_W } else { 0 };
+        if code <= 0xff && self.size != 2 && !self.is_locked {
+            return self.first_of(&[REX | rex], (rex != 0).into()).raw(&[code as u8]);
+        }
+        self.long_opcode(code, rex)
+    }
+
+    #[inline(never)]
+    fn long_opcode(&mut self, code: u32, rex: u8) -> &mut Self {
+        let (prefix, map, last) = split(code);
         if self.size == 2 || self.is_locked {
             self.first_of(&[0x66], (self.size == 2).into());
             self.first_of(&[0xf0], self.is_locked.into());
@@ -355,13 +366,16 @@ impl<'a> Encoder<'a> {
         self.first_of(&[0x0f, if map == 2 { 0x38 } else { 0x3a }], map.min(2).into()).raw(&[last])
     }
 
-    /// The ModRM byte, and what it calls for.
+    /// The ModRM byte for a register.
     #[inline(always)]
-    fn operand(&mut self, code: u32, field: u8, operand: Operand) -> &mut Self {
-        let field = (field & 7) << 3;
-        let Operand::Mem(address) = operand else { return self.raw(&[0xc0 | field | operand.number() & 7]) };
-        let Place { base, index, symbol } = Place::of(address);
-        let offset = address.offset;
+    fn direct(&mut self, field: u8, register: u8) -> &mut Self {
+        self.raw(&[0xc0 | (field & 7) << 3 | register & 7])
+    }
+
+    /// The ModRM byte for memory, and what it calls for.
+    #[inline(always)]
+    fn indirect(&mut self, code: u32, field: u8, address: Address, Place { base, index, symbol }: Place) -> &mut Self {
+        let (field, offset) = ((field & 7) << 3, address.offset);
         if let Some(symbol) = symbol.filter(|_| !matches!(address.mode, mode::TPOFF | mode::FS_TPOFF)) {
             let kind = match address.mode {
                 mode::GOT if code == 0x8b && self.is_wide => elf::R_X86_64_REX_GOTPCRELX,
@@ -389,7 +403,7 @@ impl<'a> Encoder<'a> {
         if let Some(symbol) = symbol {
             return self.field(elf::R_X86_64_TPOFF32, symbol, offset.into());
         }
-        self.immediate(Operand::Imm(offset.into()), size)
+        self.first_of(&offset.to_le_bytes(), size)
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::choose::Limits;
 use super::{Assigner, Held};
+use crate::regalloc::liveness::Scope;
 use crate::regalloc::moves::{Move, Place};
 use crate::regalloc::spills::MOST_ALIGNMENT;
 use crate::{
@@ -67,6 +68,11 @@ impl Assigner<'_> {
         if self.assign_plain(inst, row.traits)? {
             return Ok(());
         }
+        self.assign_constrained(inst, row)
+    }
+
+    #[inline(never)]
+    fn assign_constrained(&mut self, inst: Inst, row: &InstInfo) -> Result<(), Error> {
         let mut demands = Demands { forbidden: row.clobbers, destroyed: row.clobbers, ..Demands::default() };
         self.survey(inst, &mut demands);
         if row.traits.contains(Traits::RETURNS) {
@@ -95,11 +101,12 @@ impl Assigner<'_> {
     }
 
     /// Follows the instruction that has put `value` in `register`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_def(&mut self, value: VReg, register: PReg, traits: Traits) {
         if self.held[register.index()].until == self.position + 2 && !self.liveness.is_used(value) {
             self.release(register);
-        } else if self.is_terminator(traits) {
+        } else if self.liveness.value(value).scope == Scope::Local || self.is_terminator(traits) {
+            // If it is ever stored, that is where it loses its register.
             self.spills.add_def(value, f32::INFINITY);
         } else {
             self.add_def(value, register);

@@ -1,0 +1,120 @@
+//! Classes of bytes, and runs of them, found many bytes at a time and so without a branch for each.
+
+use wide::u8x16;
+
+/// A set of bytes, as inclusive ranges.
+pub(super) type Class = [(u8, u8)];
+
+/// What a keyword is made of.
+pub(super) const WORD: &Class = &[(b'a', b'z'), (b'A', b'Z'), (b'0', b'9'), (b'_', b'_')];
+/// What a name without quotes is made of.
+pub(super) const NAME: &Class = &[(b'a', b'z'), (b'A', b'Z'), (b'0', b'9'), (b'_', b'_'), (b'-', b'.'), (b'$', b'$')];
+/// The same with escapes, for the name of metadata.
+pub(super) const ESCAPED_NAME: &Class = &[NAME[0], NAME[1], NAME[2], NAME[3], NAME[4], NAME[5], (b'\\', b'\\')];
+/// What does not matter when passing over brackets.
+pub(super) const FILLING: &Class = &[(b'<', b'z'), (b'*', b'.'), (b'0', b':'), (b'#', b'\''), (1, b' '), (b'|', b'|'), (b'~', 255)];
+/// What may stand between a type and the next `%` or `@`, in a plain run of attributes.
+pub(super) const BEFORE_SIGIL: &Class = &[(b'a', b'z'), (b'0', b'9'), (b'_', b'_'), (b' ', b' '), (b'(', b')')];
+
+/// The bytes of one class, for testing one at a time.
+pub(super) struct ByteSet([bool; 256]);
+
+pub(super) static IN_WORD: ByteSet = ByteSet::of(WORD);
+pub(super) static IN_NAME: ByteSet = ByteSet::of(NAME);
+/// Some of what may start the word after a type, and cannot be more of that type.
+pub(super) static AFTER_TYPE: ByteSet =
+    ByteSet::of(&[(b'%', b'%'), (b'-', b'-'), (b'0', b'9'), (b'@', b'@'), (b'[', b'['), (b'b', b'z')]);
+/// What may start space or a comment.
+pub(super) static BLANK: ByteSet = ByteSet::of(&[(0, b' '), (b';', b';'), (b'/', b'/')]);
+
+impl ByteSet {
+    const fn of(mut class: &Class) -> Self {
+        let mut members = [false; 256];
+        while let [(first, last), rest @ ..] = class {
+            let mut byte = *first as usize;
+            while byte <= *last as usize {
+                members[byte] = true;
+                byte += 1;
+            }
+            class = rest;
+        }
+        Self(members)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+}
+
+/// The `N` bytes of `text` from `at` on. Zeros follow its end.
+#[inline(always)]
+pub(super) fn window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+    // Every position fits 32 bits, and saying so spares a test for overflow.
+    let at = at as u32 as usize;
+    text.get(at..at + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| last_window(text, at))
+}
+
+#[cold]
+#[inline(never)]
+fn last_window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+    std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
+}
+
+/// The end of the run of `class` that starts at `at`. No class has the zero byte.
+#[inline(always)]
+pub(super) fn run_end(text: &[u8], mut at: usize, class: &Class) -> usize {
+    loop {
+        let bytes = u8x16::from_array(window(text, at));
+        let excess = |&(first, last): &(u8, u8)| (bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first));
+        let least = class.iter().map(excess).fold(u8x16::splat(1), u8x16::min);
+        let length = least.simd_eq(u8x16::splat(0)).to_bitmask().trailing_ones() as usize;
+        at += length;
+        if length < 16 {
+            return at;
+        }
+    }
+}
+
+/// The number that starts at `start` and its end, unless it has no digits or more than 19.
+#[inline(always)]
+pub(super) fn digits(text: &[u8], start: usize) -> Option<(u64, usize)> {
+    const EACH: u32 = 0x0101_0101;
+    let values = u32::from_le_bytes(window(text, start)) ^ (EACH * b'0' as u32);
+    let others = (values.wrapping_add(EACH * (0x80 - 10)) | values) & (EACH * 0x80);
+    let length = others.trailing_zeros() / 8;
+    let values = values.checked_shl(32 - 8 * length)?;
+    let pairs = values.wrapping_mul(10).wrapping_add(values >> 8) & 0x00ff_00ff;
+    let (mut number, mut end) = (u64::from(pairs.wrapping_mul(100 << 16 | 1) >> 16), start + length as usize);
+    if others != 0 {
+        return Some((number, end));
+    }
+    while let Some(digit @ b'0'..=b'9') = text.get(end) {
+        number = number.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        end += 1;
+    }
+    (end - start <= 19).then_some((number, end))
+}
+
+/// A word of up to eight bytes as a number.
+pub(super) const fn packed(word: &str) -> u64 {
+    let mut bytes = [0; 8];
+    bytes.split_at_mut(word.len()).0.copy_from_slice(word.as_bytes());
+    u64::from_le_bytes(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn numbers_and_runs_are_those_of_a_plain_loop(text in "[0-9]{0,22}(?s:.){0,3}[a-zA-Z0-9_.$-]{0,40}", start in 0usize..4) {
+            let (text, rest) = (text.as_bytes(), text.as_bytes().get(start..).unwrap_or_default());
+            let length = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let number = str::from_utf8(&rest[..length]).unwrap().parse().ok().filter(|_| length <= 19);
+            assert_eq!(digits(text, start), number.map(|number| (number, start + length)));
+            assert_eq!(run_end(text, start, NAME), start + rest.iter().take_while(|&&byte| IN_NAME.has(byte)).count());
+        }
+    }
+}
