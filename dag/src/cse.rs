@@ -3,6 +3,7 @@
 //! Entries carry the epoch in which they were made, so starting a block clears nothing. Only a prefix of the table is in
 //! use, so one huge block does not spread the next small one over many cache lines.
 
+use crate::graph::Entry;
 use crate::{SdNode, SdValue};
 
 const FIRST_SIZE: usize = 128;
@@ -48,12 +49,13 @@ impl CseTable {
 
     /// The node equal to `node`. If there is none, `node` is entered under the name `value`.
     #[inline(always)]
-    pub(crate) fn find_or_enter(&mut self, nodes: &[SdNode], node: &SdNode, value: SdValue) -> Option<SdValue> {
+    pub(crate) fn find_or_enter(&mut self, nodes: &[Entry], node: &SdNode, value: SdValue) -> Option<SdValue> {
         if self.filled * 2 >= self.size {
             self.grow(nodes);
         }
         let wanted = key(node);
-        let mixed = (wanted[0] ^ wanted[1].rotate_left(11) ^ wanted[2].rotate_left(21)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed =
+            (wanted[0] ^ wanted[1].rotate_left(11) ^ wanted[2].rotate_left(21)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut index = ((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & (self.size - 1);
         loop {
             let entry = &mut self.entries[index];
@@ -62,7 +64,7 @@ impl CseTable {
                 self.filled += 1;
                 return None;
             }
-            if key(&nodes[entry.1.0 as usize]) == wanted {
+            if key(&nodes[entry.1.0 as usize].node) == wanted {
                 return Some(entry.1);
             }
             index = (index + 1) & (self.size - 1);
@@ -70,9 +72,11 @@ impl CseTable {
     }
 
     #[cold]
-    fn grow(&mut self, nodes: &[SdNode]) {
+    fn grow(&mut self, nodes: &[Entry]) {
         self.start_epoch((nodes.len() * 4).next_power_of_two().max(self.size * 2));
-        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| !node.head().is_effect()) {
+        for (index, node) in
+            nodes.iter().map(|entry| &entry.node).enumerate().filter(|(_, node)| !node.head().is_effect())
+        {
             self.find_or_enter(nodes, node, SdValue(index as u32));
         }
     }

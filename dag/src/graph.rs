@@ -10,8 +10,7 @@ use std::ops::Index;
 /// The DAG of one basic block.
 #[derive(Debug)]
 pub struct Dag {
-    nodes: Vec<SdNode>,
-    notes: Vec<Notes>,
+    nodes: Vec<Entry>,
     /// The operands of nodes that have more than three.
     pool: Vec<SdValue>,
     masks: Vec<i32>,
@@ -23,8 +22,10 @@ pub struct Dag {
     pub origin: u32,
 }
 
+/// A node, with what is noted of it.
 #[derive(Clone, Copy, Debug)]
-struct Notes {
+pub(crate) struct Entry {
+    pub node: SdNode,
     origin: u32,
     /// Twice the number of uses, plus one if the node is kept for another reason.
     demand: u32,
@@ -33,10 +34,9 @@ struct Notes {
 
 impl Default for Dag {
     fn default() -> Self {
-        let (nodes, notes, pool, masks, cse) = Default::default();
+        let (nodes, pool, masks, cse) = Default::default();
         let mut dag = Self {
             nodes,
-            notes,
             pool,
             masks,
             cse,
@@ -55,7 +55,7 @@ impl Index<SdValue> for Dag {
 
     #[inline]
     fn index(&self, value: SdValue) -> &SdNode {
-        &self.nodes[value.0 as usize]
+        &self.nodes[value.0 as usize].node
     }
 }
 
@@ -66,7 +66,6 @@ impl Dag {
     /// Starts a new block.
     pub fn clear(&mut self) {
         self.nodes.truncate(1);
-        self.notes.truncate(1);
         self.pool.clear();
         self.masks.clear();
         self.cse.clear();
@@ -97,7 +96,7 @@ impl Dag {
     /// The index of the type of `value` among those that a register could hold.
     #[inline]
     pub fn simple_type(&self, value: SdValue) -> SimpleType {
-        self.notes[value.0 as usize].simple_type
+        self.nodes[value.0 as usize].simple_type
     }
 
     /// The operands of a node, its chain first if it has one.
@@ -153,25 +152,25 @@ impl Dag {
     /// The results of the node `value`, itself first.
     #[inline]
     pub fn results(&self, value: SdValue) -> impl ExactSizeIterator<Item = SdValue> + Clone + use<> {
-        let further = self.nodes[value.0 as usize + 1..].iter().take_while(|node| node.op == Op::Result).count();
+        let further = self.nodes[value.0 as usize + 1..].iter().take_while(|it| it.node.op == Op::Result).count();
         (value.0..value.0 + 1 + further as u32).map(SdValue)
     }
 
     /// The origin of a node.
     pub fn origin_of(&self, value: SdValue) -> u32 {
-        self.notes[value.0 as usize].origin
+        self.nodes[value.0 as usize].origin
     }
 
     /// How many live nodes use `value`, as of the last [`Self::count_uses`].
     #[inline]
     pub fn uses(&self, value: SdValue) -> u32 {
-        self.notes[value.0 as usize].demand / 2
+        self.nodes[value.0 as usize].demand / 2
     }
 
     /// Whether the node was needed at the last [`Self::count_uses`].
     #[inline]
     pub fn is_live(&self, value: SdValue) -> bool {
-        self.notes[value.0 as usize].demand != 0
+        self.nodes[value.0 as usize].demand != 0
     }
 
     /// The simple types of the live values, as of the last [`Self::count_uses`].
@@ -182,23 +181,23 @@ impl Dag {
     /// Announces uses of `value` by nodes that are yet to be made.
     pub fn expect_uses(&mut self, value: SdValue, uses: u32) {
         self.has_expected_uses = true;
-        let demand = &mut self.notes[value.0 as usize].demand;
+        let demand = &mut self.nodes[value.0 as usize].demand;
         *demand = demand.saturating_add(uses.saturating_mul(2));
     }
 
     /// Marks `value` as named by a debug record.
     pub fn set_debug_value(&mut self, value: SdValue) {
-        self.nodes[value.0 as usize].word |= SdNode::HAS_DEBUG_VALUE;
+        self.nodes[value.0 as usize].node.word |= SdNode::HAS_DEBUG_VALUE;
     }
 
     /// Finds the live nodes and how often each is used, in one backward sweep. It is done once, when the DAG is whole.
     pub fn count_uses(&mut self) {
         if std::mem::take(&mut self.has_expected_uses) {
-            self.notes.iter_mut().for_each(|notes| notes.demand &= 1);
+            self.nodes.iter_mut().for_each(|entry| entry.demand &= 1);
         }
-        let (mut live_types, notes) = (SimpleTypes::default(), &mut self.notes[..self.nodes.len()]);
-        for index in (1..notes.len()).rev() {
-            let (node, Notes { demand, simple_type, .. }) = (&self.nodes[index], notes[index]);
+        let (mut live_types, entries) = (SimpleTypes::default(), &mut self.nodes[..]);
+        for index in (1..entries.len()).rev() {
+            let Entry { node, demand, simple_type, .. } = entries[index];
             if demand == 0 {
                 continue;
             }
@@ -208,16 +207,16 @@ impl Dag {
             let is_chained = node.op.is(OpTraits::CHAINED);
             match node.count {
                 0 => {}
-                _ if node.op == Op::Result => notes[first].demand |= 1,
+                _ if node.op == Op::Result => entries[first].demand |= 1,
                 SdNode::POOLED => self.pool[first + usize::from(is_chained)..second]
                     .iter()
-                    .for_each(|it| notes[it.0 as usize].demand += 2),
+                    .for_each(|it| entries[it.0 as usize].demand += 2),
                 _ => [if is_chained { 0 } else { first }, second, third]
                     .into_iter()
-                    .for_each(|input| notes[input].demand += 2),
+                    .for_each(|input| entries[input].demand += 2),
             }
         }
-        notes[0].demand = 0;
+        entries[0].demand = 0;
         self.live_types = live_types;
     }
 
@@ -229,8 +228,8 @@ impl Dag {
 
     /// Leaves a dead `undef` in place of an effect that is out of the chain.
     pub fn erase(&mut self, effect: SdValue) {
-        self.notes[effect.0 as usize].demand = 0;
-        self.nodes[effect.0 as usize] = SdNode::new(Head::new(Op::Undef, ValueType::CHAIN), 0, [Self::ENTRY; 3]);
+        self.nodes[effect.0 as usize].demand = 0;
+        self.nodes[effect.0 as usize].node = SdNode::new(Head::new(Op::Undef, ValueType::CHAIN), 0, [Self::ENTRY; 3]);
     }
 
     /// A node without operands.
@@ -307,7 +306,7 @@ impl Dag {
     #[inline(always)]
     fn merge_or_push(&mut self, node: SdNode, is_effect: bool) -> SdValue {
         if !is_effect && let Some(twin) = self.cse.find_or_enter(&self.nodes, &node, SdValue(self.nodes.len() as u32)) {
-            self.nodes[twin.0 as usize].word &= node.word | SdNode::HAS_DEBUG_VALUE;
+            self.nodes[twin.0 as usize].node.word &= node.word | SdNode::HAS_DEBUG_VALUE;
             return twin;
         }
         self.push(node, is_effect)
@@ -315,8 +314,7 @@ impl Dag {
 
     #[inline(always)]
     fn push(&mut self, node: SdNode, is_effect: bool) -> SdValue {
-        self.nodes.push(node);
-        self.notes.push(Notes { origin: self.origin, demand: is_effect.into(), simple_type: node.ty.simple() });
+        self.nodes.push(Entry { node, origin: self.origin, demand: is_effect.into(), simple_type: node.ty.simple() });
         SdValue(self.nodes.len() as u32 - 1)
     }
 }

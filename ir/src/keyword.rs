@@ -12,6 +12,9 @@ macro_rules! keywords {
         }
 
         impl $name {
+            /// Every variant, with its spelling.
+            $visibility const KEYWORDS: &[(Self, &'static [u8])] = &[$((Self::$variant, $text)),*];
+
             /// The variant that the text form spells so.
             #[inline]
             $visibility fn from_keyword(word: &[u8]) -> Option<Self> {

@@ -6,17 +6,14 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// A module's text and the name that errors give it.
+#[derive(Default)]
 pub struct Source {
     pub(crate) name: String,
-    owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+    /// The text, unless it has another `owner`.
+    pub(crate) own: Vec<u8>,
+    owner: Option<Box<dyn AsRef<[u8]> + Send + Sync>>,
     /// Where the text starts, after any byte-order mark.
     start: usize,
-}
-
-impl Default for Source {
-    fn default() -> Self {
-        Self::in_place("", [])
-    }
 }
 
 impl fmt::Debug for Source {
@@ -57,12 +54,12 @@ impl Source {
     /// The same without a copy, for text that something else owns, such as a mapped file.
     pub fn in_place(name: impl Into<String>, owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         let start = if owner.as_ref().starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        Self { name: name.into(), owner: Box::new(owner), start }
+        Self { name: name.into(), own: Vec::new(), owner: Some(Box::new(owner)), start }
     }
 
     #[inline]
     pub(crate) fn text(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.start..]
+        self.owner.as_deref().map_or(&self.own, |owner| &owner.as_ref()[self.start..])
     }
 
     /// What errors call this text.

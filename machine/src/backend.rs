@@ -103,13 +103,13 @@ impl Backend {
         self.code.passes_wide_vectors = self.allocator.has_fixed_wide_use();
         target.improve(&mut self.code);
         let Some(encoding) = target.encoding() else {
-            compiled.assembly = write_text(&self.code, target, std::iter::empty(), options);
+            compiled.assembly = write_text(&self.code, target, None, options);
             return if options.assembly { Ok(compiled) } else { Err(Error::NoEncoding) };
         };
         self.assembler.measure(&self.code, target, encoding, options)?;
         compiled.align = compiled.align.max(self.assembler.alignment());
         if options.assembly {
-            compiled.assembly = write_text(&self.code, target, self.assembler.far_branches(), options);
+            compiled.assembly = write_text(&self.code, target, Some(&self.assembler), options);
         } else {
             self.assembler.finish(&self.code, target, encoding, &mut compiled);
         }

@@ -33,7 +33,7 @@ const END: u8 = b'^';
 impl ModuleBuilder {
     /// Adds to the module's source.
     pub(super) fn add_text(&mut self, text: impl Display) -> Position {
-        let source = &mut self.module.source.text;
+        let source = &mut self.module.source.own;
         let start = Position(source.len() as u32);
         writeln!(source, "{text} {}", char::from(END)).expect("a vector takes any bytes");
         start

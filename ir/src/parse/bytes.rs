@@ -12,7 +12,8 @@ pub(super) const NAME: &Class = &[(b'a', b'z'), (b'A', b'Z'), (b'0', b'9'), (b'_
 /// The same with escapes, for the name of metadata.
 pub(super) const ESCAPED_NAME: &Class = &[NAME[0], NAME[1], NAME[2], NAME[3], NAME[4], NAME[5], (b'\\', b'\\')];
 /// What does not matter when passing over brackets.
-pub(super) const FILLING: &Class = &[(b'<', b'z'), (b'*', b'.'), (b'0', b':'), (b'#', b'\''), (1, b' '), (b'|', b'|'), (b'~', 255)];
+pub(super) const FILLING: &Class =
+    &[(b'<', b'z'), (b'*', b'.'), (b'0', b':'), (b'#', b'\''), (1, b' '), (b'|', b'|'), (b'~', 255)];
 /// What may stand between a type and the next `%` or `@`, in a plain run of attributes.
 pub(super) const BEFORE_SIGIL: &Class = &[(b'a', b'z'), (b'0', b'9'), (b'_', b'_'), (b' ', b' '), (b'(', b')')];
 
@@ -61,14 +62,20 @@ fn last_window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
 }
 
+/// How many of the first bytes are of `class`.
+#[inline(always)]
+pub(super) fn run_length(bytes: [u8; 16], class: &Class) -> usize {
+    let bytes = u8x16::from_array(bytes);
+    let excess = |&(first, last): &(u8, u8)| (bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first));
+    let least = class.iter().map(excess).fold(u8x16::splat(u8::MAX), u8x16::min);
+    (least.simd_eq(u8x16::splat(0)).to_bitmask() as u16).trailing_ones() as usize
+}
+
 /// The end of the run of `class` that starts at `at`. No class has the zero byte.
 #[inline(always)]
 pub(super) fn run_end(text: &[u8], mut at: usize, class: &Class) -> usize {
     loop {
-        let bytes = u8x16::from_array(window(text, at));
-        let excess = |&(first, last): &(u8, u8)| (bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first));
-        let least = class.iter().map(excess).fold(u8x16::splat(1), u8x16::min);
-        let length = least.simd_eq(u8x16::splat(0)).to_bitmask().trailing_ones() as usize;
+        let length = run_length(window(text, at), class);
         at += length;
         if length < 16 {
             return at;
@@ -94,13 +101,6 @@ pub(super) fn digits(text: &[u8], start: usize) -> Option<(u64, usize)> {
         end += 1;
     }
     (end - start <= 19).then_some((number, end))
-}
-
-/// A word of up to eight bytes as a number.
-pub(super) const fn packed(word: &str) -> u64 {
-    let mut bytes = [0; 8];
-    bytes.split_at_mut(word.len()).0.copy_from_slice(word.as_bytes());
-    u64::from_le_bytes(bytes)
 }
 
 #[cfg(test)]

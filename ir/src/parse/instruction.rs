@@ -1,6 +1,7 @@
 //! Instructions other than calls. Each rule appends its operands and targets to the body, and fills in the rest.
 
-use super::bytes::{self, packed};
+use super::bytes;
+use super::words::WordTable;
 use super::{BodyScope, Parser, Scope};
 use crate::body::Origin;
 use crate::instruction::Detail;
@@ -8,33 +9,27 @@ use crate::types::Shape;
 use crate::{Align, AtomicOperation, Flags, Instruction, Opcode, Ordering, Result, StructType, TailKind, Type};
 
 /// The flags that follow an opcode, in the order in which they are printed.
-pub(crate) const FLAG_KEYWORDS: [(Flags, &str); 16] = [
-    (Flags::INBOUNDS, "inbounds"),
-    (Flags::NUSW, "nusw"),
-    (Flags::NUW, "nuw"),
-    (Flags::NSW, "nsw"),
-    (Flags::EXACT, "exact"),
-    (Flags::DISJOINT, "disjoint"),
-    (Flags::NNEG, "nneg"),
-    (Flags::SAME_SIGN, "samesign"),
-    (Flags::FAST, "fast"),
-    (Flags::REASSOC, "reassoc"),
-    (Flags::NNAN, "nnan"),
-    (Flags::NINF, "ninf"),
-    (Flags::NSZ, "nsz"),
-    (Flags::ARCP, "arcp"),
-    (Flags::CONTRACT, "contract"),
-    (Flags::AFN, "afn"),
+pub(crate) const FLAG_KEYWORDS: [(Flags, &[u8]); 16] = [
+    (Flags::INBOUNDS, b"inbounds"),
+    (Flags::NUSW, b"nusw"),
+    (Flags::NUW, b"nuw"),
+    (Flags::NSW, b"nsw"),
+    (Flags::EXACT, b"exact"),
+    (Flags::DISJOINT, b"disjoint"),
+    (Flags::NNEG, b"nneg"),
+    (Flags::SAME_SIGN, b"samesign"),
+    (Flags::FAST, b"fast"),
+    (Flags::REASSOC, b"reassoc"),
+    (Flags::NNAN, b"nnan"),
+    (Flags::NINF, b"ninf"),
+    (Flags::NSZ, b"nsz"),
+    (Flags::ARCP, b"arcp"),
+    (Flags::CONTRACT, b"contract"),
+    (Flags::AFN, b"afn"),
 ];
 
-const FLAG_WORDS: [u64; FLAG_KEYWORDS.len()] = {
-    let (mut words, mut index) = ([0; _], 0);
-    while index < FLAG_KEYWORDS.len() {
-        words[index] = packed(FLAG_KEYWORDS[index].1);
-        index += 1;
-    }
-    words
-};
+static FLAGS: WordTable<Flags, { FLAG_KEYWORDS.len() }> = WordTable::new(&FLAG_KEYWORDS);
+static OPCODES: WordTable<Opcode, { Opcode::KEYWORDS.len() }> = WordTable::new(Opcode::KEYWORDS);
 
 impl<S: Scope> Parser<'_, S> {
     #[inline(always)]
@@ -51,15 +46,12 @@ impl<S: Scope> Parser<'_, S> {
     #[inline(never)]
     fn flag_run(&mut self, opcode: Opcode) -> Result<Flags> {
         let mut flags = Flags::empty();
-        while let Some((word, length)) = self.peek_short_word()
-            && let Some(index) = FLAG_WORDS.iter().position(|&known| known == word)
-        {
-            let (flag, keyword) = FLAG_KEYWORDS[index];
+        while let Some((flag, end)) = FLAGS.find(self.text, self.at) {
             if !opcode.allowed_flags().contains(flag) {
-                return Err(self.error(format!("`{opcode}` cannot be `{keyword}`")));
+                return Err(self.error(format!("`{opcode}` cannot be `{}`", self.peek_word().escape_ascii())));
             }
             flags |= flag;
-            self.advance(length);
+            self.move_to(end);
             if self.is_past_flags() {
                 break;
             }
@@ -72,7 +64,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
     /// An instruction from its opcode on, or nothing if it is a call that stands for a debug record.
     #[inline(always)]
     pub(super) fn instruction(&mut self) -> Result<Option<Instruction>> {
-        let Some(opcode) = self.keyword(Opcode::from_keyword) else { return self.marked_call() };
+        let Some(opcode) = self.word_in(&OPCODES) else { return self.marked_call() };
         let mut instruction = Instruction::new(opcode, Type::VOID);
         match opcode {
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(opcode, None),

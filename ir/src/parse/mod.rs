@@ -19,6 +19,7 @@ mod number;
 mod scanner;
 mod skim;
 mod types;
+mod words;
 
 use std::ops::{Deref, DerefMut};
 

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use super::bytes::{self, BLANK, Class, ESCAPED_NAME, FILLING, IN_NAME, IN_WORD, NAME, WORD};
+use super::words::WordTable;
 use crate::{Error, Position, Result, Source};
 
 /// What follows `%` or `@`, or precedes the colon of a label.
@@ -160,12 +161,12 @@ impl<'a> Scanner<'a> {
         self.run(self.at, WORD)
     }
 
-    /// The keyword that starts here as [`bytes::packed`] gives it, and its length, unless it is too long for that.
+    /// Takes the next word if it is in `table`.
     #[inline(always)]
-    pub(super) fn peek_short_word(&self) -> Option<(u64, usize)> {
-        let length = bytes::run_end(self.text, self.at, WORD) - self.at;
-        let mask = (1..=8).contains(&length).then(|| u64::MAX >> (64 - 8 * length))?;
-        Some((u64::from_le_bytes(bytes::window(self.text, self.at)) & mask, length))
+    pub(super) fn word_in<T: Copy, const N: usize>(&mut self, table: &WordTable<T, N>) -> Option<T> {
+        let (meaning, end) = table.find(self.text, self.at)?;
+        self.move_to(end);
+        Some(meaning)
     }
 
     #[inline(always)]

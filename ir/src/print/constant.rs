@@ -18,7 +18,7 @@ pub(super) fn head(instruction: &Instruction) -> impl Display {
         for (flag, keyword) in FLAG_KEYWORDS {
             if flags.contains(flag) {
                 flags -= flag;
-                write!(f, " {keyword}")?;
+                write!(f, " {}", keyword.escape_ascii())?;
             }
         }
         match instruction.detail {

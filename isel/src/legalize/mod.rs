@@ -124,6 +124,11 @@ impl Lowering {
         {
             return Some(results);
         }
+        if self.gains_nothing_by_halving(head, inputs)
+            && let Some(results) = self.expand_by_rule(value)
+        {
+            return Some(results);
+        }
         let single = |value| smallvec![value];
         self.simplify_vector_operation(head, inputs).map(single).or_else(|| self.expand_by_rule(value)).or_else(|| {
             (head.ty.is_vector() && head.op.is(OpTraits::LANEWISE)).then(|| single(self.scalarize(head, inputs)))

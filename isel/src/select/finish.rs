@@ -3,7 +3,7 @@
 
 use super::Selection;
 use cranelift_entity::EntityRef;
-use seldag_machine::{Function, Inst, InstInfo, Operand, Reg, Role, Span, Traits, VReg};
+use seldag_machine::{Function, Inst, InstInfo, Operand, Reg, RegOperand, Role, Span, Traits, VReg};
 
 #[derive(Default)]
 pub(super) struct Buffers {
@@ -20,6 +20,11 @@ impl Buffers {
         if source == register { source } else { self.follow(source) }
     }
 
+    #[inline(always)]
+    fn resolve_any(&mut self, register: Reg) -> Reg {
+        register.as_virtual().map_or(register, |register| self.resolve(register).into())
+    }
+
     #[inline(never)]
     fn follow(&mut self, mut source: VReg) -> VReg {
         while self.sources[source.index()] != source {
@@ -27,6 +32,26 @@ impl Buffers {
             source = self.sources[source.index()];
         }
         source
+    }
+
+    #[inline]
+    fn is_alias(&self, definition: Operand) -> bool {
+        let Operand::Reg(RegOperand { reg, role: Role::Def | Role::EarlyDef, .. }) = definition else { return false };
+        reg.as_virtual().is_some_and(|register| self.sources[register.index()] != register)
+    }
+
+    /// Whether two instructions compute the same from the same virtual registers, into registers of the same sizes.
+    fn is_repeat(&mut self, function: &Function, earlier: Inst, later: Inst) -> bool {
+        let size = |register: Reg| register.as_virtual().map(|register| function.vregs[register].size);
+        let is_same = |(a, b): (&Operand, &Operand)| match (a, b) {
+            (Operand::Reg(a), Operand::Reg(b)) if a.role != Role::Use => size(a.reg) == size(b.reg),
+            (Operand::Reg(a), Operand::Reg(b)) => {
+                a.reg.as_physical().is_none() && self.resolve_any(a.reg) == self.resolve_any(b.reg)
+            }
+            _ => a == b && !matches!(a, Operand::Mem(_)),
+        };
+        earlier.opcode == later.opcode
+            && function.operands[earlier.operands()].iter().zip(&function.operands[later.operands()]).all(is_same)
     }
 
     fn note_width(&mut self, function: &Function, inst: Inst, rows: &[InstInfo]) {
@@ -49,6 +74,9 @@ impl Selection {
         // Blocks were selected after all that they dominate, so this order meets definitions before their uses.
         for index in (0..self.order.len()).rev() {
             self.finish_block(function, self.order[index], rows);
+        }
+        for operand in &mut function.operands {
+            operand.for_each_reg(|register, _| *register = self.finish.resolve_any(*register));
         }
         function.edge_values.iter_mut().for_each(|value| *value = self.finish.resolve(*value));
     }
@@ -76,23 +104,14 @@ impl Selection {
         let span = function.blocks[block].insts.range();
         let (mut end, mut flags_source) = (span.start, None);
         for index in span.clone() {
-            let (inst, mut is_alias) = (function.insts[index], false);
-            for operand in &mut function.operands[inst.operands()] {
-                operand.for_each_reg(|register, role| {
-                    let Some(old) = register.as_virtual() else { return };
-                    let new = self.finish.resolve(old);
-                    if new != old {
-                        is_alias |= role != Role::Use;
-                        *register = Reg::from(new);
-                    }
-                });
-            }
-            if is_alias {
+            let inst = function.insts[index];
+            let row = &rows[usize::from(inst.opcode.0)];
+            if row.zeroes_from != 0 && self.finish.is_alias(function.operands[inst.first_operand as usize]) {
                 continue;
             }
-            let traits = rows[usize::from(inst.opcode.0)].traits;
+            let traits = row.traits;
             if traits.intersects(Traits::WRITES_FLAGS | Traits::CALLS) {
-                if let Some(earlier) = flags_source.filter(|&earlier| is_repeat(function, earlier, inst)) {
+                if let Some(earlier) = flags_source.filter(|&it| self.finish.is_repeat(function, it, inst)) {
                     for (new, old) in registers(function, inst, false).zip(registers(function, earlier, false)) {
                         self.finish.sources[new.index()] = old;
                     }
@@ -114,16 +133,4 @@ fn registers(function: &Function, inst: Inst, are_read: bool) -> impl Iterator<I
         Operand::Reg(operand) if (operand.role == Role::Use) == are_read => operand.reg.as_virtual(),
         _ => None,
     })
-}
-
-/// Whether two instructions compute the same from the same virtual registers, into registers of the same sizes.
-fn is_repeat(function: &Function, earlier: Inst, later: Inst) -> bool {
-    let size = |register: Reg| register.as_virtual().map(|register| function.vregs[register].size);
-    let is_same = |(a, b): (&Operand, &Operand)| match (a, b) {
-        (Operand::Reg(a), Operand::Reg(b)) if a.role != Role::Use => size(a.reg) == size(b.reg),
-        (Operand::Reg(operand), _) if operand.reg.as_physical().is_some() => false,
-        _ => a == b && !matches!(a, Operand::Mem(_)),
-    };
-    earlier.opcode == later.opcode
-        && function.operands[earlier.operands()].iter().zip(&function.operands[later.operands()]).all(is_same)
 }

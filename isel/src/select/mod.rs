@@ -83,7 +83,10 @@ impl Selector<'_> {
         for value in self.lowering.dag.values().rev() {
             let head = self.lowering.dag[value].head();
             is_wanted |= self.state.registers[value.index()].is_some();
-            if head.op == Op::Result || !std::mem::take(&mut is_wanted) && !head.is_effect() || head.op == Op::CopyFromReg {
+            if head.op == Op::Result
+                || !std::mem::take(&mut is_wanted) && !head.is_effect()
+                || head.op == Op::CopyFromReg
+            {
                 continue;
             }
             if value == self.last_effect {

@@ -63,6 +63,7 @@ impl Selector<'_> {
             && self.state.registers[found.value(1).index()].is_some()
             && found.row.is_covering
             && let Some(&inst) = self.lowering.function.insts.last()
+            && self.lowering.instructions[usize::from(inst.opcode.0)].zeroes_from != 0
         {
             self.state.extensions.push((inst, source.bits() as u8));
         }

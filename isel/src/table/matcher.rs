@@ -88,7 +88,8 @@ pub(crate) struct Outline([u8; 4]);
 impl Candidate {
     #[inline]
     pub(crate) fn admits(&self, Outline([variant, first, second, _]): Outline) -> bool {
-        (self.variants >> (variant % 32) & 1 != 0) & (u16::from_le_bytes([first, second]) & self.input_mask == self.input_ops)
+        (self.variants >> (variant % 32) & 1 != 0)
+            & (u16::from_le_bytes([first, second]) & self.input_mask == self.input_ops)
     }
 }
 
@@ -129,7 +130,8 @@ impl<'a> Matcher<'a> {
     #[inline(always)]
     pub fn way(&self, kind: Kind, op: Op, root: SdValue) -> Option<Way> {
         let key = self.dag.simple_type(if op.is_known_by_input() { self.dag.inputs(root)[0] } else { root });
-        let way = self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
+        let way =
+            self.tables.index[(kind as usize * Op::ALL.len() + op as usize) * SimpleType::COUNT + usize::from(key.0)];
         (way != 0).then_some(way)
     }
 
@@ -153,10 +155,11 @@ impl<'a> Matcher<'a> {
 
     #[inline(never)]
     fn first_match(&self, way: Way, root: SdValue, only_covering: bool) -> Option<Found> {
-        let outline = self.outline(root);
+        let (outline, inputs) = (self.outline(root), self.dag.inputs(root));
         for candidate in self.tables.likely_candidates(way, outline).iter().filter(|it| it.admits(outline)) {
             let row = self.tables.rows.get(usize::from(candidate.row))?;
-            let mut found = Found { tables: self.tables, row, slots: self.root_slots(root), is_shared: false };
+            let mut found = Found { tables: self.tables, row, slots: [root; _], is_shared: false };
+            bind(&mut found.slots, 1, inputs);
             if (row.is_covering || !only_covering)
                 && self.features.contains(row.needs)
                 && self.features.0 & row.unless.0 == 0
@@ -171,7 +174,12 @@ impl<'a> Matcher<'a> {
     /// Whether the row's checks pass. They bind the slots after the root's.
     #[inline(never)]
     fn passes_all(&self, found: &mut Found) -> bool {
-        found.row.checks.of(self.tables.checks).iter().all(|check| self.passes(check, &mut found.slots, &mut found.is_shared))
+        found
+            .row
+            .checks
+            .of(self.tables.checks)
+            .iter()
+            .all(|check| self.passes(check, &mut found.slots, &mut found.is_shared))
     }
 
     #[inline(always)]

@@ -38,7 +38,8 @@ impl Index {
         builder.list(&[]);
         for (kind, _) in Kind::NAMED {
             for &op in Op::ALL {
-                let own: Vec<_> = (0..rules.len()).filter(|&row| rules[row].kind == kind && rules[row].op == op).collect();
+                let own: Vec<_> =
+                    (0..rules.len()).filter(|&row| rules[row].kind == kind && rules[row].op == op).collect();
                 for ty in (0..SimpleType::COUNT as u8).map(SimpleType) {
                     let way = builder.way(own.iter().copied().filter(|&row| rules[row].applies_to(ty)).collect(), 0);
                     builder.index.first_ways.push(way);
@@ -69,7 +70,8 @@ impl Builder<'_> {
         let (rules, rows) = (self.rules, &state.0);
         let part = |key, value| rows.iter().copied().filter(|&row| rules[row].admits(key, value)).collect::<Vec<_>>();
         let splits = |&key: &usize| {
-            let distinct: IndexSet<_> = (0..KEYS[key]).map(|value| part(key, value)).filter(|it| !it.is_empty()).collect();
+            let distinct: IndexSet<_> =
+                (0..KEYS[key]).map(|value| part(key, value)).filter(|it| !it.is_empty()).collect();
             distinct.iter().any(|part| part.len() + 1 < rows.len())
         };
         let mut way = self.list(rows);

@@ -78,9 +78,18 @@ impl Pools {
             writeln!(out, "_ => unreachable!(), }} }}")?;
         }
         let [features, cpus] = declarations.feature_lists();
-        writeln!(out, "pub static TABLES: Tables = Tables {{ index: &{first_ways:?}, forks: &[{}],", Vec::from_iter(forks).join(",\n"))?;
-        let arrays =
-            [("ways", &ways), ("candidates", &candidates), ("checks", &checks), ("steps", &steps), ("arguments", &self.arguments)];
+        writeln!(
+            out,
+            "pub static TABLES: Tables = Tables {{ index: &{first_ways:?}, forks: &[{}],",
+            Vec::from_iter(forks).join(",\n")
+        )?;
+        let arrays = [
+            ("ways", &ways),
+            ("candidates", &candidates),
+            ("checks", &checks),
+            ("steps", &steps),
+            ("arguments", &self.arguments),
+        ];
         arrays.iter().try_for_each(|(name, pool)| writeln!(out, "{name}: &[{}],", pool.elements.join(",\n")))?;
         writeln!(out, "combined: &[{}],", String::from_iter(combined))?;
         writeln!(out, "rows: &[{}],", rows.join(",\n"))?;

@@ -11,6 +11,9 @@ use crate::{
 /// After this many rounds all branches are made long, which keeps the search linear.
 const MOST_ROUNDS: usize = 16;
 
+/// The longest loop that is moved off its alignment for the sake of its last branch.
+const LONGEST_SKEWED_LOOP: u32 = 160;
+
 /// A byte of the draft that stands for something of variable size.
 #[derive(Clone, Copy)]
 struct Gap {
@@ -20,6 +23,8 @@ struct Gap {
     /// What goes there, unless it is padding.
     branch: Option<Branch>,
     align: u32,
+    /// For padding: the bytes that follow the aligned place. For a branch: those of the instruction before it.
+    extra: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +55,15 @@ impl Assembler {
         options: Options,
     ) -> Result<(), Error> {
         self.write_draft(code, target, encoding, options);
-        let jump = encoding.reach(target.jump());
+        self.relax(encoding.reach(target.jump()))?;
+        if self.skew_loops(code) {
+            self.relax(encoding.reach(target.jump()))?;
+        }
+        Ok(())
+    }
+
+    /// Finds the size of every gap. `jump` is the reach of a plain jump.
+    fn relax(&mut self, jump: Reach) -> Result<(), Error> {
         for round in 0.. {
             let mut shift = 0i32;
             for gap in &mut self.gaps {
@@ -59,7 +72,9 @@ impl Assembler {
                         reach.long_size.unwrap_or(reach.size + jump.size).into()
                     }
                     Some(branch) => branch.reach.size.into(),
-                    None => gap.draft_offset.wrapping_add_signed(shift).wrapping_neg() % gap.align,
+                    None => {
+                        gap.draft_offset.wrapping_add_signed(shift).wrapping_neg() % gap.align + u32::from(gap.extra)
+                    }
                 };
                 shift += size as i32 - 1;
                 gap.shift = shift;
@@ -73,6 +88,36 @@ impl Assembler {
             }
         }
         Ok(())
+    }
+
+    /// A short loop is slower if its last comparison and branch, which the CPU fuses, straddle two blocks of fetched
+    /// code. It starts a few bytes later instead, which takes no more blocks. Returns whether there was such a loop.
+    fn skew_loops(&mut self, code: &Code) -> bool {
+        let mut has_changed = false;
+        for index in 0..self.gaps.len() {
+            let Gap { draft_offset, branch: Some(branch), extra, .. } = self.gaps[index] else { continue };
+            let (top, gaps) = self.labels[branch.label as usize];
+            let padding =
+                (gaps as usize).checked_sub(1).filter(|&it| it < index && self.gaps[it].draft_offset + 1 == top);
+            let Some(padding) = padding.filter(|&it| self.gaps[it].align > 1) else { continue };
+            let (start, end) =
+                (self.offset(draft_offset, index) - u32::from(extra), self.offset(draft_offset + 1, index + 1));
+            let align = self.gaps[padding].align;
+            let is_own = matches!(code.items[branch.item as usize], Item::Inst(_)) && self.gaps[padding].extra == 0;
+            if is_own
+                && start / align != (end - 1) / align
+                && end - self.label_offset(branch.label) <= LONGEST_SKEWED_LOOP
+                && branch.reach.long_size.is_some()
+            {
+                (self.gaps[padding].extra, has_changed) = ((align - start % align) as u8, true);
+            }
+        }
+        has_changed
+    }
+
+    /// For each alignment, in order: the bytes of padding that follow the aligned place.
+    pub fn skews(&self) -> impl Iterator<Item = u8> {
+        self.gaps.iter().filter(|gap| gap.branch.is_none()).map(|gap| gap.extra)
     }
 
     /// The alignment that the padding in the code relies on.
@@ -127,7 +172,7 @@ impl Assembler {
         self.unwind.clear();
         self.origins.clear();
         self.labels.resize(code.label_count() as usize, (0, 0));
-        let rows = target.instructions();
+        let (rows, mut last_start) = (target.instructions(), 0);
         for (index, item) in code.items.iter().enumerate() {
             let offset = self.draft.bytes.len() as u32;
             match *item {
@@ -141,24 +186,38 @@ impl Assembler {
                     match operands.iter().filter(|_| may_branch).find_map(Operand::label) {
                         Some(label) => {
                             let reach = encoding.reach(inst.opcode);
-                            self.add_gap(Some(Branch { item: index as u32, label, reach, is_long: false }), 1);
+                            self.add_gap(
+                                Some(Branch { item: index as u32, label, reach, is_long: false }),
+                                1,
+                                (offset - last_start) as u8,
+                            );
+                            last_start = offset + 1;
                         }
-                        None => encoding.encode(inst.opcode, operands, code.features, &mut self.draft),
+                        None => {
+                            encoding.encode(inst.opcode, operands, code.features, &mut self.draft);
+                            last_start = offset;
+                        }
                     }
                 }
                 Item::Block(label) | Item::Label(label) => {
                     self.labels[label as usize] = (offset, self.gaps.len() as u32)
                 }
-                Item::Byte(byte) => self.draft.bytes.push(byte),
-                Item::Align(bytes) => self.add_gap(None, bytes),
+                Item::Byte(byte) => {
+                    self.draft.bytes.push(byte);
+                    last_start = offset + 1;
+                }
+                Item::Align(bytes) => {
+                    self.add_gap(None, bytes, 0);
+                    last_start = offset + 1;
+                }
                 Item::Unwind(step) => self.unwind.push((offset, step)),
                 Item::Nothing => {}
             }
         }
     }
 
-    fn add_gap(&mut self, branch: Option<Branch>, align: u32) {
-        self.gaps.push(Gap { draft_offset: self.draft.bytes.len() as u32, shift: 0, branch, align });
+    fn add_gap(&mut self, branch: Option<Branch>, align: u32, extra: u8) {
+        self.gaps.push(Gap { draft_offset: self.draft.bytes.len() as u32, shift: 0, branch, align, extra });
         self.draft.bytes.push(0);
     }
 

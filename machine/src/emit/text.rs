@@ -1,20 +1,21 @@
 //! Writes instructions in the syntax of their rows, for the GNU assembler.
 
-use super::opposite;
+use super::{Assembler, opposite};
 use crate::{
     AssemblyHole, AssemblyText, Code, CodePlace, Inst, Item, Opcode, Operand, Options, Symbol, SyntaxPiece, Target,
 };
 use std::fmt;
 
-/// The text of `code`. The items with the indices `far_branches` do not reach their labels.
+/// The text of `code`. If that is `measured`, far branches and padding are as in its machine code.
 pub(crate) fn write_text(
     code: &Code,
     target: &dyn Target,
-    far_branches: impl Iterator<Item = usize>,
+    measured: Option<&Assembler>,
     options: Options,
 ) -> AssemblyText {
     let mut out = AssemblyText::default();
-    let mut far_branches = far_branches.peekable();
+    let mut far_branches = measured.into_iter().flat_map(Assembler::far_branches).peekable();
+    let mut skews = measured.into_iter().flat_map(Assembler::skews);
     let (mut origin, mut next_label) = (Inst::NO_ORIGIN, code.label_count());
     for (index, item) in code.items.iter().enumerate() {
         match *item {
@@ -36,7 +37,12 @@ pub(crate) fn write_text(
             }
             Item::Block(label) | Item::Label(label) => out.define_label(label),
             Item::Byte(byte) => writeln!(out, "\t.byte {byte}"),
-            Item::Align(bytes) => writeln!(out, "\t.p2align {}", bytes.ilog2()),
+            Item::Align(bytes) => {
+                writeln!(out, "\t.p2align {}", bytes.ilog2());
+                if let Some(skew @ 1..) = skews.next() {
+                    writeln!(out, "\t.nops {skew}");
+                }
+            }
             Item::Unwind(step) => out.hole(AssemblyHole::Unwind(step)),
             Item::Nothing => {}
         }

@@ -186,7 +186,9 @@ impl<'a> Encoder<'a> {
         let opcode = code & !u32::from(is_byte);
         let Operand::Mem(address) = operand else {
             let for_byte = if (is_byte || self.has_byte_source) && operand.needs_rex_as_byte() { REX } else { 0 };
-            return self.opcode(opcode, rex | for_byte | operand.number() >> 3).direct(field.number(), operand.number());
+            return self
+                .opcode(opcode, rex | for_byte | operand.number() >> 3)
+                .direct(field.number(), operand.number());
         };
         let place = Place::of(address);
         self.segment(address);

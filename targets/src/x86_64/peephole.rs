@@ -1,10 +1,12 @@
-//! Picks shorter instructions once registers are known, in one backward pass that knows which flags are still to be read.
+//! Picks shorter instructions once registers are known, in one backward pass.
 
 use super::tables::register::RSP;
 use super::tables::{INSTRUCTIONS, condition, opcode};
 use seldag_machine::{Address, Code, Inst, InstInfo, Item, Opcode, Operand, PReg, RegSet, Traits};
 
 const MOST_PASSED_MOVES: usize = 6;
+/// Flags that nothing writes within so many items count as needed.
+const LONGEST_SEARCH: usize = 64;
 
 /// Which flags are read before they are next written. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,45 +22,27 @@ fn row(opcode: Opcode) -> &'static InstInfo {
 }
 
 pub(super) fn run(code: &mut Code) {
-    let mut needed = Needed::None;
     for index in (0..code.items.len()).rev() {
-        match code.items[index] {
-            Item::Block(_) => needed = Needed::None,
-            Item::Inst(inst) => {
-                Peephole { code, index, inst, needed }.improve();
-                if let Item::Inst(inst) = code.items[index] {
-                    needed = needed_before(inst, code, needed);
-                }
-            }
-            _ => {}
+        if let Item::Inst(inst) = code.items[index] {
+            Peephole { code, index, inst }.improve();
         }
     }
 }
 
-#[inline]
-fn needed_before(inst: Inst, code: &Code, after: Needed) -> Needed {
-    let traits = row(inst.opcode).traits;
-    let passing = if traits.contains(Traits::WRITES_FLAGS) { Needed::None } else { after };
-    if !traits.contains(Traits::READS_FLAGS) {
-        return passing;
-    }
-    let condition =
-        code.operands_of(inst).iter().find_map(|it| if let Operand::Cond(it) = *it { Some(it) } else { None });
-    passing.max(match condition {
+fn needed_by(operands: &[Operand]) -> Needed {
+    match operands.iter().find_map(|it| if let Operand::Cond(it) = *it { Some(it) } else { None }) {
         Some(condition::E | condition::NE | condition::S | condition::NS) => Needed::ZeroAndSign,
         Some(condition::L | condition::GE | condition::LE | condition::G | condition::O | condition::NO) => {
             Needed::AllButCarry
         }
         _ => Needed::All,
-    })
+    }
 }
 
 struct Peephole<'a> {
     code: &'a mut Code,
     index: usize,
     inst: Inst,
-    /// The flags that are needed after the instruction.
-    needed: Needed,
 }
 
 impl Peephole<'_> {
@@ -75,6 +59,26 @@ impl Peephole<'_> {
             opcode::JCC => self.sink_comparison().or_else(|| self.branch_on_parity()),
             _ => None,
         }
+    }
+
+    /// The flags that are needed after the instruction.
+    fn needed(&self) -> Needed {
+        let mut needed = Needed::None;
+        for item in self.code.items[self.index + 1..].iter().take(LONGEST_SEARCH) {
+            let inst = match *item {
+                Item::Block(_) => return needed,
+                Item::Inst(inst) | Item::Verbatim(inst) => inst,
+                _ => continue,
+            };
+            let traits = row(inst.opcode).traits;
+            if traits.contains(Traits::READS_FLAGS) {
+                needed = needed.max(needed_by(self.code.operands_of(inst)));
+            }
+            if traits.intersects(Traits::WRITES_FLAGS | Traits::RETURNS) {
+                return needed;
+            }
+        }
+        if self.index + LONGEST_SEARCH < self.code.items.len() { Needed::All } else { needed }
     }
 
     fn replace(&mut self, index: usize, opcode: Opcode, operands: &[Operand]) -> Option<()> {
@@ -95,7 +99,9 @@ impl Peephole<'_> {
     /// Zero by `xor`, and a small constant by a move of 32 bits.
     fn shorten_constant(&mut self) -> Option<()> {
         match *self.code.operands_of(self.inst) {
-            [to, Operand::Imm(0)] if self.needed == Needed::None => self.replace(self.index, opcode::XOR_I32, &[to; 3]),
+            [to, Operand::Imm(0)] if self.needed() == Needed::None => {
+                self.replace(self.index, opcode::XOR_I32, &[to; 3])
+            }
             [to, Operand::Imm(value @ 0..=0xffff_ffff)] if self.is_wide() => {
                 self.replace(self.index, opcode::MOV_IMM_I32, &[to, Operand::Imm((value as i32).into())])
             }
@@ -108,7 +114,7 @@ impl Peephole<'_> {
         let [to, _, amount] = *self.code.operands_of(self.inst) else { return None };
         let (copy, &[copied, source]) = self.earlier(1)? else { return None };
         let is_whole = copy == opcode::MOV_I64 || (copy == opcode::MOV_I32 && !self.is_wide());
-        if self.needed != Needed::None || !is_whole || copied.register() != to.register() {
+        if !is_whole || copied.register() != to.register() || self.needed() != Needed::None {
             return None;
         }
         let source = source.as_register()?;
@@ -137,14 +143,13 @@ impl Peephole<'_> {
             opcode::ADD_MEM_I64 => [opcode::INC_MEM_I64, opcode::DEC_MEM_I64],
             _ => return None,
         };
-        let opcode = match self.code.operands_of(self.inst).last().filter(|_| self.needed < Needed::All)? {
+        let opcode = match self.code.operands_of(self.inst).last()? {
             Operand::Imm(1) => increment,
             Operand::Imm(-1) => decrement,
             _ => return None,
         };
-        self.code.items[self.index] =
-            Item::Inst(Inst { opcode, operand_count: self.inst.operand_count - 1, ..self.inst });
-        Some(())
+        let shorter = Item::Inst(Inst { opcode, operand_count: self.inst.operand_count - 1, ..self.inst });
+        (self.needed() < Needed::All).then(|| self.code.items[self.index] = shorter)
     }
 
     /// A move for an address that is only a register.
@@ -165,7 +170,7 @@ impl Peephole<'_> {
         let is_tested = row(maker).traits.contains(Traits::TESTS_RESULT)
             && row(maker).operands[0].size == row(self.inst.opcode).operands[0].size
             && [a, b].iter().all(|it| it.as_register() == Some(operands[0].register()));
-        (is_tested && self.needed == Needed::ZeroAndSign).then(|| self.code.items[self.index] = Item::Nothing)
+        (is_tested && self.needed() == Needed::ZeroAndSign).then(|| self.code.items[self.index] = Item::Nothing)
     }
 
     /// Puts a comparison next to its branch, where the CPU fuses them, past the moves that the allocator put between.
@@ -203,7 +208,7 @@ impl Peephole<'_> {
         let is_next_to_it = self.earlier(3)? == (opcode::JCC, &skip[..]) && self.earlier(2)?.0 == opcode::TEST_I64;
         let [Operand::Cond(taken), to] = *self.code.operands_of(self.inst) else { return None };
         let if_unordered = match taken {
-            _ if !is_next_to_it || self.needed != Needed::None => return None,
+            _ if !is_next_to_it || self.needed() != Needed::None => return None,
             condition::NE => to,
             condition::E => Operand::Label(ordered),
             _ => return None,

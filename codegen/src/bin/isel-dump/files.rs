@@ -4,21 +4,42 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
+use memmap2::MmapOptions;
 use seldag::{Error, Result};
 
 /// The extensions of source files that a front end must translate first, each with the command that does.
 const FRONT_ENDS: &[(&[&str], &str)] =
     &[(&["c", "h", "cc", "cpp", "cxx", "hpp"], "clang -O2 -S -emit-llvm"), (&["rs"], "rustc -O --emit llvm-ir")];
 
+/// The contents of a file.
+pub struct Contents(Box<dyn AsRef<[u8]> + Send + Sync>);
+
+impl AsRef<[u8]> for Contents {
+    fn as_ref(&self) -> &[u8] {
+        (*self.0).as_ref()
+    }
+}
+
+/// A regular file is mapped, which takes a quarter of the time of reading it.
+#[allow(unsafe_code, reason = "mapping a file")]
+fn contents(path: &Path) -> io::Result<Contents> {
+    if !fs::metadata(path)?.is_file() {
+        return Ok(Contents(Box::new(fs::read(path)?)));
+    }
+    // SAFETY: this program never writes to a file that it has read, since it replaces its output. As with other
+    // compilers, nothing else may change the input while it runs.
+    Ok(Contents(Box::new(unsafe { MmapOptions::new().populate().map(&fs::File::open(path)?) }?)))
+}
+
 /// The name and the contents of a file, or of standard input for `-`.
-pub fn read(path: &Path) -> Result<(String, Vec<u8>)> {
+pub fn read(path: &Path) -> Result<(String, Contents)> {
     if path.as_os_str() == "-" {
         let mut text = Vec::new();
         io::stdin().read_to_end(&mut text).map_err(|error| Error::new(format!("cannot read the input: {error}")))?;
-        return Ok(("<stdin>".into(), text));
+        return Ok(("<stdin>".into(), Contents(Box::new(text))));
     }
     let name = path.display().to_string();
-    let text = fs::read(path).map_err(|error| match error.kind() {
+    let text = contents(path).map_err(|error| match error.kind() {
         ErrorKind::IsADirectory => Error::new(format!("`{name}` is a folder; name one `.ll` file")),
         _ => Error::new(format!("cannot read `{name}`: {error}")),
     })?;

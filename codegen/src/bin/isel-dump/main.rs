@@ -16,10 +16,6 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use seldag::{Emit, Error, Machine, Module, Options, Result, Source, Stage, spirv};
 
-/// It allocates faster than the C library, and keeps the pages that it has faulted in.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Compiles LLVM IR, or shows it at any stage on the way.
 ///
 /// The exit status is 0 on success, 1 if the input is refused or a file cannot be used, and 2 for a wrong call.
@@ -94,15 +90,15 @@ impl Arguments {
 fn execute(arguments: Arguments) -> Result<()> {
     let start = Instant::now();
     let (name, bytes) = files::read(&arguments.file)?;
-    let module = if spirv::Module::is_spirv(&bytes) {
+    let module = if spirv::Module::is_spirv(bytes.as_ref()) {
         let in_file = |error: Error| Error::new(format!("{name}: {}", error.message()));
-        let module = spirv::Module::parse(&bytes).map_err(in_file)?;
+        let module = spirv::Module::parse(bytes.as_ref()).map_err(in_file)?;
         if arguments.emit == Emit::Spirv {
             return files::write(arguments.output.as_deref(), module.to_string().as_bytes());
         }
         spirv::translate(&module, &[]).map_err(in_file)?.module
     } else {
-        Module::parse(Source::new(name, bytes))?
+        Module::parse(Source::in_place(name, bytes))?
     };
     // The process ends sooner than the module could be taken apart.
     let module = ManuallyDrop::new(module);

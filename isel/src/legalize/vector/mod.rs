@@ -5,6 +5,7 @@ mod lanes;
 mod shuffle;
 
 use crate::lowering::Lowering;
+use crate::table::Kind;
 use crate::types::{Action, VECTOR_BITS, Values};
 use seldag_dag::{Head, NodeMaker, Op, OpTraits, SdValue, ValueType};
 
@@ -51,6 +52,22 @@ impl Lowering {
             true if head.ty.bits() > VECTOR_BITS => Some(self.in_halves(head, inputs)),
             _ => None,
         }
+    }
+
+    /// Whether an operation on a wide register has no rule of the target's for a narrower one either.
+    pub(super) fn gains_nothing_by_halving(&mut self, head: Head, inputs: &[SdValue]) -> bool {
+        let is_alike = head.op.is(OpTraits::LANEWISE) && head.op.is(OpTraits::UNIFORM) && head.op.result_count() == 1;
+        if !is_alike || !head.ty.is_vector() || head.ty.bits() <= VECTOR_BITS {
+            return false;
+        }
+        let half = head.ty.half();
+        let stand_in = |&input: &SdValue| match self.dag.as_constant(input) {
+            Some(constant) => self.constant(half, constant),
+            None => self.undef(half),
+        };
+        let stand_ins: Values = inputs.iter().map(stand_in).collect();
+        let probe = self.dag.insert(head.with_type(half), &stand_ins);
+        !self.matcher().is_covered(probe) && self.matcher().find(Kind::Expand, probe).is_none()
     }
 
     /// The operation on `lanes` lanes from `first` on.
