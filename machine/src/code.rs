@@ -2,6 +2,7 @@
 
 use crate::{
     Address, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Target, UnwindStep,
+    opposite_condition,
 };
 use smallvec::SmallVec;
 
@@ -43,7 +44,6 @@ pub struct Code {
     pub origin: u32,
     label_count: u32,
     rows: &'static [InstInfo],
-    inverse_conditions: &'static [u8],
 }
 
 impl Code {
@@ -53,7 +53,7 @@ impl Code {
         std::mem::swap(&mut self.operands, &mut function.operands);
         (self.features, self.prefers_size) = (function.features, function.prefers_size);
         (self.origin, self.label_count) = (Inst::NO_ORIGIN, function.blocks.len() as u32);
-        (self.rows, self.inverse_conditions) = (target.instructions(), target.inverse_conditions());
+        self.rows = target.instructions();
     }
 
     /// The operands of `inst`.
@@ -128,9 +128,7 @@ impl Code {
         match argument {
             ExpansionOperand::Operand(index) => own(index),
             ExpansionOperand::At(index) => Operand::Mem(Address::new(own(index).register(), 0)),
-            ExpansionOperand::Inverse(index) => {
-                Operand::Cond(self.inverse_conditions[usize::from(own(index).condition())])
-            }
+            ExpansionOperand::Inverse(index) => Operand::Cond(opposite_condition(own(index).condition())),
             ExpansionOperand::Reg(register) => Operand::use_of(register),
             ExpansionOperand::Imm(value) => Operand::Imm(value),
             ExpansionOperand::Cond(condition) => Operand::Cond(condition),

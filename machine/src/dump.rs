@@ -152,7 +152,7 @@ impl Dump<'_> {
             Operand::Reg(operand) => write!(f, "{}", self.reg(operand.reg)),
             Operand::Imm(value) => write!(f, "{value}"),
             Operand::Mem(address) => self.address(f, address),
-            Operand::Cond(condition) => f.write_str(self.target.condition_name(condition)),
+            Operand::Cond(condition) => f.write_str(self.target.names().conditions[usize::from(condition)]),
             Operand::Symbol(symbol, 0) => self.symbol(f, symbol),
             Operand::Symbol(symbol, addend) => self.symbol(f, symbol).and_then(|()| write!(f, "{addend:+}")),
             Operand::Successor(index) => {
@@ -166,7 +166,7 @@ impl Dump<'_> {
 
     fn reg(&self, reg: Reg) -> impl Display {
         fmt::from_fn(move |f| match (reg.as_physical(), reg.as_virtual()) {
-            (Some(register), _) => f.write_str(self.target.register_name(register)),
+            (Some(register), _) => f.write_str(self.target.names().registers[register.index()]),
             (_, value) => {
                 let mut numbers = self.numbers.borrow_mut();
                 let next = numbers.len();
@@ -197,7 +197,7 @@ impl Dump<'_> {
             _ => write!(f, " {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())?,
         }
         if mode != 0 {
-            write!(f, " {}", self.target.mode_name(mode))?;
+            write!(f, " {}", self.target.names().modes[usize::from(mode)])?;
         }
         write!(f, "]")
     }

@@ -27,6 +27,11 @@ pub enum Operand {
 
 const _: () = assert!(size_of::<Operand>() == 16);
 
+/// The condition that holds exactly when this one does not. Targets number them in pairs.
+pub const fn opposite_condition(condition: u8) -> u8 {
+    condition ^ 1
+}
+
 /// How an instruction touches a register operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {

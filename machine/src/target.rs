@@ -1,6 +1,6 @@
 //! What the stages after selection need to know of an architecture.
 
-use crate::{AssemblyText, OperandInfo, Statement};
+use crate::{AssemblyText, OperandInfo, Statement, opposite_condition};
 use crate::{Code, Features, Frame, Inst, InstInfo, MachineCode, Opcode, Operand, PReg, RegClass, RegSet, SaveArea};
 
 /// An architecture's registers and stack.
@@ -22,6 +22,17 @@ pub struct Registers {
     pub code_align: u32,
     /// The alignment that every instruction needs, in bytes.
     pub least_code_align: u32,
+}
+
+/// What the tables call things.
+#[derive(Debug)]
+pub struct Names {
+    /// By [`PReg::index`].
+    pub registers: &'static [&'static str],
+    /// By condition code.
+    pub conditions: &'static [&'static str],
+    /// By [`crate::Address::mode`].
+    pub modes: &'static [&'static str],
 }
 
 /// How far an instruction with a label among its operands can reach.
@@ -55,24 +66,15 @@ pub trait Target: Sync {
     /// The registers and the stack.
     fn registers(&self) -> &'static Registers;
 
-    /// A register's name in dumps.
-    fn register_name(&self, register: PReg) -> &'static str;
-
-    /// A condition code's name in dumps.
-    fn condition_name(&self, condition: u8) -> &'static str;
-
-    /// The name in dumps of an [`crate::Address::mode`] other than 0.
-    fn mode_name(&self, mode: u8) -> &'static str;
-
-    /// For each condition code: the one that holds exactly when it does not.
-    fn inverse_conditions(&self) -> &'static [u8];
+    /// The names in dumps.
+    fn names(&self) -> &'static Names;
 
     /// Makes a branch go to its label exactly when it did not, or returns false and changes nothing.
     fn invert_branch(&self, _opcode: &mut Opcode, operands: &mut [Operand]) -> bool {
         let Some(Operand::Cond(condition)) = operands.iter_mut().find(|it| matches!(it, Operand::Cond(_))) else {
             return false;
         };
-        *condition = self.inverse_conditions()[usize::from(*condition)];
+        *condition = opposite_condition(*condition);
         true
     }
 

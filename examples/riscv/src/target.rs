@@ -4,7 +4,7 @@ use seldag_ir::CallingConvention;
 use seldag_isel::table::Tables;
 use seldag_isel::{AddressBase, AddressForm, Convention, VaList};
 use seldag_machine::{
-    Address, AddressPartKind, AssemblyText, Code, Frame, Inst, InstInfo, Opcode, Operand, OperandInfo, PReg,
+    Address, AddressPartKind, AssemblyText, Code, Frame, Inst, InstInfo, Names, Opcode, Operand, OperandInfo, PReg,
 };
 use seldag_machine::{Reg, RegClass, RegSet, Registers, SaveArea, Transfer};
 use tables::{opcode, register::*};
@@ -95,20 +95,8 @@ impl seldag_machine::Target for RiscV {
         &REGISTERS
     }
 
-    fn register_name(&self, register: PReg) -> &'static str {
-        tables::REGISTER_NAMES[register.index()]
-    }
-
-    fn condition_name(&self, condition: u8) -> &'static str {
-        tables::CONDITION_NAMES[usize::from(condition)]
-    }
-
-    fn mode_name(&self, mode: u8) -> &'static str {
-        tables::MODE_NAMES[usize::from(mode)]
-    }
-
-    fn inverse_conditions(&self) -> &'static [u8] {
-        &[1, 0, 3, 2, 5, 4]
+    fn names(&self) -> &'static Names {
+        &tables::NAMES
     }
 
     fn jump(&self) -> Opcode {
@@ -154,7 +142,8 @@ impl seldag_machine::Target for RiscV {
     }
 
     fn print_operand(&self, operand: Operand, _info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
-        let name = |register: Reg| register.as_physical().map_or("", |register| self.register_name(register));
+        let name =
+            |register: Reg| register.as_physical().map_or("", |register| tables::NAMES.registers[register.index()]);
         match operand {
             Operand::Mem(Address { base, offset, .. }) => match (base.kind(), modifier) {
                 (AddressPartKind::Reg(base), "sum") => write!(out, "{}, {offset}", name(base)),
@@ -163,7 +152,7 @@ impl seldag_machine::Target for RiscV {
             },
             Operand::Reg(register) => write!(out, "{}", name(register.reg)),
             Operand::Imm(value) => write!(out, "{value}"),
-            Operand::Cond(condition) => write!(out, "{}", self.condition_name(condition)),
+            Operand::Cond(condition) => write!(out, "{}", tables::NAMES.conditions[usize::from(condition)]),
             Operand::Symbol(symbol, addend) => {
                 out.symbol(symbol);
                 out.addend(addend);

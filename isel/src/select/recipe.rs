@@ -8,7 +8,7 @@ use seldag_dag::{Extension, Field, MemoryFlags, Op, Reach, SdValue};
 use seldag_machine::{
     Address, AddressPart, Forms, Inst, InstInfo, Opcode, Operand, OperandInfo, Reg, RegOperand, Role,
 };
-use seldag_machine::{SlotKind, Symbol, SymbolData, Traits, VReg, VRegData};
+use seldag_machine::{SlotKind, Symbol, SymbolData, Traits, VReg, VRegData, opposite_condition};
 use std::collections::hash_map::Entry;
 
 /// The size and alignment of the stack slot that rules call `scratch`.
@@ -92,10 +92,7 @@ impl Selector<'_> {
             Argument::Condition(condition) => Some(condition),
             Argument::Value(slot) => self.flags(recipe.found.value(slot), recipe.may_fold),
             Argument::Shared(slot) => self.flags(recipe.found.value(slot), false),
-            Argument::Inverse(slot) => {
-                let condition = self.flags(recipe.found.value(slot), recipe.may_fold)?;
-                Some(self.lowering.target.inverse_conditions()[usize::from(condition)])
-            }
+            Argument::Inverse(slot) => self.flags(recipe.found.value(slot), recipe.may_fold).map(opposite_condition),
             _ => unreachable!("the table compiler checks the forms of arguments"),
         }
     }

@@ -22,7 +22,7 @@ pub mod prelude {
     pub use super::*;
     pub use seldag_dag::{Field, Op, TypeClass, ValueType};
     pub use seldag_machine::{
-        ExpansionOperand, ExpansionStep, Features, Forms, GENERIC_INSTRUCTIONS, InstInfo, Opcode,
+        ExpansionOperand, ExpansionStep, Features, Forms, GENERIC_INSTRUCTIONS, InstInfo, Names, Opcode,
     };
     pub use seldag_machine::{Operand, OperandInfo, PReg, RegClass, RegSet, Role, SyntaxPiece, Traits};
 

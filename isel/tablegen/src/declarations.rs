@@ -134,9 +134,11 @@ impl Declarations {
         }
         let mut names = [""; 2 * PReg::PER_CLASS as usize];
         self.registers.iter().for_each(|(name, register)| names[register.index()] = name);
-        writeln!(out, "pub static REGISTER_NAMES: &[&str] = &{names:?};")?;
-        writeln!(out, "pub static MODE_NAMES: &[&str] = &{:?};", self.modes)?;
-        writeln!(out, "pub static CONDITION_NAMES: &[&str] = &{:?};", self.conditions)
+        let (conditions, modes) = (&self.conditions, &self.modes);
+        writeln!(
+            out,
+            "pub static NAMES: Names = Names {{ registers: &{names:?}, conditions: &{conditions:?}, modes: &{modes:?} }};"
+        )
     }
 
     /// The `features` and `cpus` fields of the tables.

@@ -1,6 +1,6 @@
 //! Compiles a folder of `.table` files to Rust constants, from a build script. `docs/tables.md` describes the language.
 //!
-//! The output is a list of items for `include!`: `INSTRUCTIONS`, `encode`, `TABLES`, and modules of constants for
+//! The output is a list of items for `include!`: `INSTRUCTIONS`, `NAMES`, `encode`, `TABLES`, and modules of constants for
 //! opcodes, registers, conditions, address modes and features. The including module imports `seldag_isel::table::prelude`,
 //! an `Encoder`, and whatever the rows' own Rust code names.
 

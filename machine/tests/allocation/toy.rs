@@ -86,22 +86,16 @@ impl Target for Toy {
         }
     }
 
-    fn register_name(&self, register: PReg) -> &'static str {
-        let names =
-            [["r0", "r1", "r2", "r3", "r4", "r5", "r6", "sp"], ["v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7"]];
-        names[register.class() as usize][usize::from(register.number())]
-    }
-
-    fn condition_name(&self, condition: u8) -> &'static str {
-        ["yes", "no"][usize::from(condition)]
-    }
-
-    fn mode_name(&self, _mode: u8) -> &'static str {
-        "plain"
-    }
-
-    fn inverse_conditions(&self) -> &'static [u8] {
-        &[1, 0]
+    fn names(&self) -> &'static Names {
+        static REGISTERS: [&str; 40] = {
+            let mut names = [""; _];
+            let (integers, vectors) = names.split_at_mut(PReg::PER_CLASS as usize);
+            integers.split_at_mut(8).0.copy_from_slice(&["r0", "r1", "r2", "r3", "r4", "r5", "r6", "sp"]);
+            vectors.copy_from_slice(&["v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7"]);
+            names
+        };
+        static NAMES: Names = Names { registers: &REGISTERS, conditions: &["yes", "no"], modes: &["plain"] };
+        &NAMES
     }
 
     fn jump(&self) -> Opcode {

@@ -3,7 +3,7 @@
 use super::address::{family, is_unscaled, reaches};
 use super::printer::{self, ORDERS, PREFETCHES, letter, order_bits, takes_zero_register};
 use super::tables::register::{SP, X29, X30};
-use super::tables::{CONDITION_NAMES, condition, mode};
+use super::tables::{NAMES, condition, mode};
 use seldag_machine::{Address, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
 
 /// What was read, and the rest of the text.
@@ -91,7 +91,7 @@ pub(super) fn parse_operand<'t>(
             ))
         }
         _ if info.forms == Forms::COND => {
-            let names = CONDITION_NAMES.iter().copied().zip(0..).chain([("cs", condition::HS), ("cc", condition::LO)]);
+            let names = NAMES.conditions.iter().copied().zip(0..).chain([("cs", condition::HS), ("cc", condition::LO)]);
             one_of(text, names).map(|(it, rest)| (Operand::Cond(it), rest))
         }
         _ if info.forms.contains(Forms::MEM) => {

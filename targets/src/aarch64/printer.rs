@@ -14,7 +14,7 @@
 //! | `target` | the rest of `bl` or `blr`, with where it goes |
 
 use super::address::{base_of, is_scaled, register_in, symbol_in};
-use super::tables::{CONDITION_NAMES, MODE_NAMES, condition, mode, register::SP};
+use super::tables::{NAMES, condition, mode, register::SP};
 use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass};
 
 /// The letters that each order adds to a mnemonic.
@@ -54,7 +54,7 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
         (Operand::Imm(_), _) if takes_zero_register(info) => write!(out, "{}zr", letter(info.class, info.size)),
         (Operand::Imm(value), _) => immediate(value, info.size, modifier, out),
         (Operand::Cond(it), "zero") => write!(out, "{}", if it == condition::EQ { "z" } else { "nz" }),
-        (Operand::Cond(it), _) => write!(out, "{}", CONDITION_NAMES[usize::from(it)]),
+        (Operand::Cond(it), _) => write!(out, "{}", NAMES.conditions[usize::from(it)]),
         (Operand::Mem(it), "page" | "low") => symbol_part(it, modifier == "low", out),
         (Operand::Mem(it), "unscaled") => {
             let is_unscaled =
@@ -97,7 +97,7 @@ fn symbol_part(address: Address, is_low: bool, out: &mut AssemblyText) {
     match (address.mode, is_low) {
         (mode::PLAIN, false) => {}
         (mode::PLAIN, true) => write!(out, ":lo12:"),
-        (table, _) => write!(out, ":{}{}:", MODE_NAMES[usize::from(table)], if is_low { "_lo12" } else { "" }),
+        (table, _) => write!(out, ":{}{}:", NAMES.modes[usize::from(table)], if is_low { "_lo12" } else { "" }),
     }
     out.symbol(symbol_in(address).expect("the address has a symbol"));
     out.addend(address.offset.into());
@@ -110,8 +110,8 @@ pub(super) fn address(address: Address, out: &mut AssemblyText) {
     match (register_in(address.index).map(PReg::number), mode) {
         (Some(index), mode::PLAIN) if shift == 0 => write!(out, ", x{index}]"),
         (Some(index), mode::PLAIN) => write!(out, ", x{index}, lsl #{shift}]"),
-        (Some(index), _) if shift == 0 => write!(out, ", w{index}, {}]", MODE_NAMES[usize::from(mode)]),
-        (Some(index), _) => write!(out, ", w{index}, {} #{shift}]", MODE_NAMES[usize::from(mode)]),
+        (Some(index), _) if shift == 0 => write!(out, ", w{index}, {}]", NAMES.modes[usize::from(mode)]),
+        (Some(index), _) => write!(out, ", w{index}, {} #{shift}]", NAMES.modes[usize::from(mode)]),
         (None, _) if symbol_in(address).is_some() => {
             write!(out, ", ");
             symbol_part(address, true, out);

@@ -4,7 +4,7 @@ use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
 use super::{X86_64, frame, inline_assembly, peephole, printer, upper_halves};
 use seldag_machine::{
-    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Opcode, Operand, OperandInfo, PReg, Reach,
+    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo, Reach,
     RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 
@@ -31,20 +31,8 @@ impl Target for X86_64 {
         &REGISTERS
     }
 
-    fn register_name(&self, register: PReg) -> &'static str {
-        tables::REGISTER_NAMES[register.index()]
-    }
-
-    fn condition_name(&self, condition: u8) -> &'static str {
-        tables::CONDITION_NAMES[usize::from(condition)]
-    }
-
-    fn mode_name(&self, mode: u8) -> &'static str {
-        tables::MODE_NAMES[usize::from(mode)]
-    }
-
-    fn inverse_conditions(&self) -> &'static [u8] {
-        &[1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14]
+    fn names(&self) -> &'static Names {
+        &tables::NAMES
     }
 
     fn jump(&self) -> Opcode {

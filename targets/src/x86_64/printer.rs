@@ -3,7 +3,7 @@
 //! The modifier `target` marks where a call or a jump goes, and `word` names a narrow integer register by its 32 bits.
 
 use super::encoder::Place;
-use super::tables::{CONDITION_NAMES, REGISTER_NAMES, mode};
+use super::tables::{NAMES, mode};
 use seldag_machine::{Address, AssemblyText, Operand, OperandInfo, PReg, RegClass};
 
 pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out: &mut AssemblyText) {
@@ -15,7 +15,7 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
         Operand::Reg(_) => write!(out, "%{}", register_name(operand.register(), register_size(info, modifier))),
         Operand::Imm(value) => write!(out, "${value}"),
         Operand::Mem(it) => address(it, out),
-        Operand::Cond(condition) => write!(out, "{}", CONDITION_NAMES[usize::from(condition)]),
+        Operand::Cond(condition) => write!(out, "{}", NAMES.conditions[usize::from(condition)]),
         Operand::Symbol(symbol, addend) => {
             out.symbol(symbol);
             write!(out, "{}", if is_target { "@PLT" } else { "" });
@@ -48,7 +48,7 @@ pub(super) fn register_name(register: PReg, size: u8) -> &'static str {
             "ymm0", "ymm1", "ymm2", "ymm3", "ymm4", "ymm5", "ymm6", "ymm7", "ymm8", "ymm9", "ymm10", "ymm11", "ymm12",
             "ymm13", "ymm14", "ymm15",
         ],
-        _ => return REGISTER_NAMES[register.index()],
+        _ => return NAMES.registers[register.index()],
     };
     names[usize::from(register.number())]
 }
@@ -74,7 +74,7 @@ pub(super) fn address(address: Address, out: &mut AssemblyText) {
     } else if displacement != 0 || base.or(index).is_none() {
         write!(out, "{displacement}");
     }
-    let name = |register: PReg| REGISTER_NAMES[register.index()];
+    let name = |register: PReg| NAMES.registers[register.index()];
     match (base, index) {
         (Some(base), Some(index)) if address.shift == 0 => write!(out, "(%{},%{})", name(base), name(index)),
         (Some(base), Some(index)) => write!(out, "(%{},%{},{})", name(base), name(index), 1 << address.shift),

@@ -3,7 +3,7 @@
 mod intel;
 
 use super::printer;
-use super::tables::{CONDITION_NAMES, mode};
+use super::tables::{NAMES, mode};
 use seldag_isel::Constraint;
 use seldag_machine::{Address, AddressPart, AssemblyText, Forms, Operand, OperandInfo, PReg, RegClass, Statement};
 
@@ -42,7 +42,7 @@ const ALIASES: [(&str, &str); 10] = [
 /// The number of the condition called `name`.
 pub(super) fn condition(name: &str) -> Option<u8> {
     let name = CONDITION_ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1);
-    CONDITION_NAMES.iter().position(|it| *it == name).map(|number| number as u8)
+    NAMES.conditions.iter().position(|it| *it == name).map(|number| number as u8)
 }
 
 /// The register called `name`, and the size that the name gives it.
