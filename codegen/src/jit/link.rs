@@ -59,6 +59,10 @@ fn zone_of(flags: u32) -> Option<Zone> {
     }
 }
 
+fn no_memory(error: std::io::Error) -> Error {
+    Error::new(format!("cannot get memory for code: {error}"))
+}
+
 struct Linker<'a> {
     image: Image<'a>,
     layout: Layout,
@@ -83,7 +87,7 @@ pub(super) fn link(mut image: Image<'_>, jit: &Shared) -> Result<Linked> {
     // A debugger applies the relocations itself.
     let object = jit.observers.has_debugger().then(|| crate::elf::file::write(&linker.image, &linker.layout, format));
     linker.write_sections(&memory, block.as_deref())?;
-    host::publish(memory.zone(Zone::Code));
+    memory.seal().map_err(no_memory)?;
     let Linker { image, layout, .. } = &linker;
     let announcement = jit.observers.announce(image, layout, object.transpose()?)?;
     let unwind_section = image.sections.iter().find(|(_, section)| section.key.name == ".eh_frame");
@@ -164,8 +168,7 @@ impl Linker<'_> {
             }
         }
         self.reserve_entries(&mut needs[Zone::Code as usize]);
-        let memory =
-            jit.memory.allocate(needs).map_err(|error| Error::new(format!("cannot get memory for code: {error}")))?;
+        let memory = jit.memory.allocate(needs).map_err(no_memory)?;
         let block = (per_thread.size > 0).then(|| Arc::new(Block::new(per_thread.size, per_thread.align)));
         for (id, section) in &self.image.sections {
             self.layout.sections[id].address += zone_of(section.flags).map_or(0, |zone| memory.zone(zone).start) as u64;

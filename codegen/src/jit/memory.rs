@@ -8,6 +8,9 @@
 //!
 //! Writing once is what makes the second mapping safe. An emulator that watches only the first never holds stale code.
 //! After `fork` the file is shared: the parent goes on behind all that the child knows, and the child starts a new arena.
+//!
+//! Tools need *plain* memory instead: gdb can put no breakpoint in a shared mapping, and perf reads no names for a file.
+//! There each module has a slab to itself, which is written first and protected after.
 
 use std::ffi::c_void;
 use std::fs::File;
@@ -17,9 +20,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use libc::{
-    MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE,
-};
+use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 
 use super::fork::Moment;
 use super::lock;
@@ -90,11 +91,11 @@ struct Mapping {
     size: usize,
 }
 
-/// Maps memory at a new address, or over `at`, which the caller must own. A file comes with an offset and its sharing.
-unsafe fn map(at: usize, size: usize, protection: i32, file: Option<(&File, usize, i32)>) -> io::Result<usize> {
-    let flags = file.map_or(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, |(.., sharing)| sharing);
+/// Maps memory at a new address, or over `at`, which the caller must own.
+unsafe fn map(at: usize, size: usize, protection: i32, file: Option<(&File, usize)>) -> io::Result<usize> {
+    let flags = if file.is_some() { MAP_SHARED } else { MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
     let flags = flags | if at == 0 { 0 } else { MAP_FIXED };
-    let (descriptor, offset) = file.map_or((-1, 0), |(file, offset, _)| (file.as_raw_fd(), offset as libc::off_t));
+    let (descriptor, offset) = file.map_or((-1, 0), |(file, offset)| (file.as_raw_fd(), offset as libc::off_t));
     // SAFETY: passed on to the caller.
     let start = unsafe { libc::mmap(pointer(at), size, protection, flags, descriptor, offset) };
     if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.expose_provenance()) }
@@ -109,42 +110,37 @@ impl Drop for Mapping {
 
 struct Arena {
     whole: Mapping,
-    /// The code and the constants again.
-    writable: Mapping,
+    /// The code and the constants again, unless the memory is plain.
+    writable: Option<Mapping>,
     made: Moment,
 }
 
 impl Arena {
-    fn new([code, constants, variables]: [usize; 3], is_debugged: bool) -> io::Result<(Arc<Self>, Room)> {
+    fn new([code, constants, variables]: [usize; 3], is_plain: bool) -> io::Result<(Arc<Self>, Room)> {
         let (made, shared, size) = (Moment::now(), code + constants, code + constants + variables);
-        // SAFETY: the descriptor is new, and each fixed mapping lies within the first.
-        unsafe {
+        // SAFETY: the address is new.
+        let whole = Mapping { start: unsafe { map(0, size, PROT_READ | PROT_WRITE, None) }?, size };
+        let start = whole.start;
+        // SAFETY: the descriptor is new, and each fixed mapping lies within `whole`.
+        let map_twice = || unsafe {
             let file = match libc::memfd_create(c"seldag-jit".as_ptr(), libc::MFD_CLOEXEC) {
                 ..0 => return Err(io::Error::last_os_error()),
                 descriptor => File::from_raw_fd(descriptor),
             };
             file.set_len(shared as u64)?;
-            let whole = Mapping { start: map(0, size, PROT_NONE, None)?, size };
-            let writable =
-                Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, Some((&file, 0, MAP_SHARED)))?, size: shared };
-            let start = whole.start;
-            map(
-                start,
-                code,
-                PROT_READ | PROT_EXEC,
-                Some((&file, 0, if is_debugged { MAP_PRIVATE } else { MAP_SHARED })),
-            )?;
-            map(start + code, constants, PROT_READ, Some((&file, code, MAP_SHARED)))?;
-            map(start + shared, variables, PROT_READ | PROT_WRITE, None)?;
-            let room = Room([start..start + code, start + code..start + shared, start + shared..start + size]);
-            Ok((Arc::new(Self { whole, writable, made }), room))
-        }
+            map(start, code, PROT_READ | PROT_EXEC, Some((&file, 0)))?;
+            map(start + code, constants, PROT_READ, Some((&file, code)))?;
+            Ok(Mapping { start: map(0, shared, PROT_READ | PROT_WRITE, Some((&file, 0)))?, size: shared })
+        };
+        let writable = (!is_plain).then(map_twice).transpose()?;
+        let room = Room([start..start + code, start + code..start + shared, start + shared..start + size]);
+        Ok((Arc::new(Self { whole, writable, made }), room))
     }
 
-    /// Where the byte at an address in any zone can be written.
-    fn for_writing(&self, address: usize) -> *mut c_void {
+    /// Where the second mapping has the byte at an address, if it does.
+    fn second_address(&self, address: usize) -> Option<usize> {
         let offset = address - self.whole.start;
-        pointer(if offset < self.writable.size { self.writable.start + offset } else { address })
+        self.writable.as_ref().filter(|writable| offset < writable.size).map(|writable| writable.start + offset)
     }
 }
 
@@ -156,15 +152,14 @@ struct Slab {
 
 impl Drop for Slab {
     fn drop(&mut self) {
-        let [code, constants, variables] = &self.pages.0;
-        // SAFETY: no module of this process is left in these pages, and those of another are spared.
-        let release = |pages: &Range<usize>, advice| unsafe {
-            libc::madvise(self.arena.for_writing(pages.start), pages.len(), advice);
-        };
-        release(variables, libc::MADV_DONTNEED);
-        if self.made.is_after_every_fork() {
-            release(code, libc::MADV_REMOVE);
-            release(constants, libc::MADV_REMOVE);
+        for pages in &self.pages.0 {
+            let (start, advice) = match self.arena.second_address(pages.start) {
+                Some(_) if !self.made.is_after_every_fork() => continue,
+                Some(start) => (start, libc::MADV_REMOVE),
+                None => (pages.start, libc::MADV_DONTNEED),
+            };
+            // SAFETY: no module of this process is left in these pages, and those of another are spared.
+            unsafe { libc::madvise(pointer(start), pages.len(), advice) };
         }
     }
 }
@@ -172,9 +167,7 @@ impl Drop for Slab {
 /// Where the modules of one JIT get memory.
 pub(super) struct Pool {
     unused: Mutex<Unused>,
-    /// A debugger can put breakpoints only in a private mapping, where a page then stops following the file. So no page
-    /// may be left for a later module.
-    is_debugged: bool,
+    is_plain: bool,
 }
 
 /// The newest arena and the newest slab, with what is left of each.
@@ -200,8 +193,8 @@ fn take_from<T>(
 }
 
 impl Pool {
-    pub fn new(is_debugged: bool) -> Self {
-        Self { unused: Mutex::default(), is_debugged }
+    pub fn new(is_plain: bool) -> Self {
+        Self { unused: Mutex::default(), is_plain }
     }
 
     /// Memory that is all zero.
@@ -213,11 +206,11 @@ impl Pool {
         // The pool keeps what it has not used up, so a large module gets what is its own, and goes with it.
         let exceeds = |limit| needs.iter().any(|need| need.size > limit);
         let arena = if exceeds(ARENA_ZONE / 4) { &mut None } else { arena };
-        let slab = if exceeds(SLAB_ZONE) || self.is_debugged { &mut None } else { slab };
+        let slab = if exceeds(SLAB_ZONE) || self.is_plain { &mut None } else { slab };
         let (slab, room) = take_from(slab, needs, || {
             let needs = needs.map(|need| need.in_pages(SLAB_ZONE));
             let (arena, pages) =
-                take_from(arena, needs, || Arena::new(needs.map(|need| need.size.max(ARENA_ZONE)), self.is_debugged))?;
+                take_from(arena, needs, || Arena::new(needs.map(|need| need.size.max(ARENA_ZONE)), self.is_plain))?;
             Ok((Arc::new(Slab { arena, pages: pages.clone(), made: Moment::now() }), pages))
         })?;
         Ok(Memory { slab, room })
@@ -242,7 +235,21 @@ impl Memory {
     /// No other thread may be using them.
     pub unsafe fn write(&self, address: usize, bytes: &[u8]) {
         assert!(self.room.0.iter().any(|range| range.start <= address && address + bytes.len() <= range.end));
+        let to = pointer(self.slab.arena.second_address(address).unwrap_or(address));
         // SAFETY: the bytes are this module's, as was just checked.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.slab.arena.for_writing(address).cast(), bytes.len()) };
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), to.cast(), bytes.len()) };
+    }
+
+    /// Makes the code ready to run. From now on only variables can be written.
+    pub fn seal(&self) -> io::Result<()> {
+        let zones = self.slab.pages.0.iter().zip([PROT_READ | PROT_EXEC, PROT_READ]);
+        for (pages, protection) in zones.filter(|_| self.slab.arena.writable.is_none()) {
+            // SAFETY: in plain memory, the slab is this module's alone.
+            if unsafe { libc::mprotect(pointer(pages.start), pages.len(), protection) } != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        super::host::publish(self.zone(Zone::Code));
+        Ok(())
     }
 }

@@ -125,7 +125,7 @@ impl Jit {
             options: Options { cpu: options.cpu, threads: options.threads, ..Options::default() },
             workshop: Workshop::new(machine, true),
             symbols: options.symbols,
-            memory: memory::Pool::new(observers.has_debugger()),
+            memory: memory::Pool::new(observers.has_debugger() || options.perf_map),
             observers,
             registry: Mutex::default(),
         })))

@@ -12,6 +12,10 @@ fn perf_is_told_of_each_function() {
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
     assert!(map.starts_with(&format!("{:x} ", function.as_ptr().addr())) && map.ends_with(" profiled\n"), "{map}");
+    // perf reads that file only for memory that has no name.
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let mapping = maps.lines().find(|line| line.starts_with(&format!("{:x}-", function.as_ptr().addr()))).unwrap();
+    assert!(mapping.contains(" r-xp ") && mapping.trim_end().ends_with(" 0") && function.call() == 1, "{mapping}");
 }
 
 /// The test runs itself under gdb.
@@ -48,6 +52,4 @@ fn gdb_stops_at_a_line_and_walks_the_stack() {
     body.finish().unwrap();
     let jit = Jit::with_options(JitOptions { gdb: true, ..JitOptions::default() }).unwrap();
     assert_eq!(get::<fn(i64) -> i64>(&jit.add(&module.finish().unwrap()).unwrap(), "square").call(2), 256);
-    // The breakpoint has left the debugger's own copy of a page, which must not hide a later module.
-    assert_eq!(get::<fn() -> i32>(&constant(&jit, "later", 1), "later").call(), 1);
 }
