@@ -67,7 +67,14 @@ impl Case {
 }
 
 /// For each case, on how many inputs the builds agreed: none if it crashes `llc`. The error shows the cases on which they did not.
+///
+/// `llc` has faults of its own in vector code. So where the builds differ, its build of the same function with each vector
+/// operation taken apart into scalars decides.
 pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>, String> {
+    compare(platform, cases, false)
+}
+
+fn compare(platform: Platform, cases: &[Case], in_scalars: bool) -> Result<Vec<usize>, String> {
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let write =
         |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).map_err(|error| error.to_string());
@@ -88,13 +95,19 @@ pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>
         "LLVM_DISABLE_SYMBOLIZATION=1 llc-22 -O0 -fast-isel=0 -global-isel=0 -relocation-model=pic -mtriple={}-linux-gnu {cpu}",
         platform.target
     );
+    if in_scalars {
+        shell(
+            folder.path(),
+            "opt-22 -S -passes='scalarizer<load-store>' theirs.ll -o scalars.ll && mv scalars.ll theirs.ll",
+        )?;
+    }
     match shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll")) {
         Err(failure) if failure.contains("PLEASE submit a bug report") => {
             let (first, second) = cases.split_at(cases.len() / 2);
             return Ok(if first.is_empty() {
                 vec![0]
             } else {
-                [compare_with_llc(platform, first)?, compare_with_llc(platform, second)?].concat()
+                [compare(platform, first, in_scalars)?, compare(platform, second, in_scalars)?].concat()
             });
         }
         outcome => outcome?,
@@ -102,9 +115,13 @@ pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>
     let report = platform.link_and_run(folder.path(), "driver.c ours.o theirs.o")?;
     let (mut agreements, mut failures) = (Vec::new(), String::new());
     for (line, case) in report.lines().zip(cases) {
-        match line.parse() {
-            Ok(count) => agreements.push(count),
-            Err(_) => {
+        let second_opinion = || {
+            let count = compare(platform, std::slice::from_ref(case), true).ok()?[0];
+            (count > 0).then_some(count).inspect(|_| println!("{}: only llc's scalar code agrees", case.name))
+        };
+        match line.parse().ok().or_else(|| if in_scalars { None } else { second_opinion() }) {
+            Some(count) => agreements.push(count),
+            None => {
                 failures +=
                     &format!("{} on {platform}: {}\n{}\n", case.name, line.replace(';', "\n  "), case.function("case"))
             }

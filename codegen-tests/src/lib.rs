@@ -67,11 +67,14 @@ impl<'a> Platform<'a> {
     }
 }
 
-/// The seeds that the variable `SEEDS` gives as `first..end`, or else `default`.
-pub fn seeds(default: Range<u64>) -> Range<u64> {
-    let parse =
-        |range: String| range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
-    std::env::var("SEEDS").map_or(default, |range| parse(range).expect("SEEDS is `first..end`"))
+/// The seeds that the variable `SEEDS` gives as `first..end` or as a list such as `7,20..30`, or else `default`.
+pub fn seeds(default: Range<u64>) -> Vec<u64> {
+    let Ok(list) = std::env::var("SEEDS") else { return default.collect() };
+    let number = |text: &str| text.parse::<u64>().expect("SEEDS has numbers and ranges");
+    let range = |item: &str| {
+        item.split_once("..").map_or_else(|| number(item)..number(item) + 1, |(first, end)| number(first)..number(end))
+    };
+    list.split(',').flat_map(range).collect()
 }
 
 /// Runs a command line in a folder. It gives what that printed, or else says how it failed.

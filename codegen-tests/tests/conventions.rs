@@ -125,7 +125,7 @@ impl Program {
 #[ignore = "needs Clang 22, GCC for both targets, and QEMU"]
 fn arguments_and_results_arrive_in_both_directions() {
     let (mut program, folder) = (Program::default(), tempfile::tempdir().unwrap());
-    seeds(0..150).for_each(|seed| program.add_function(seed));
+    seeds(0..150).into_iter().for_each(|seed| program.add_function(seed));
     let Program { shared, callees, calls } = program;
     let main =
         format!("int failed, printf(const char *, ...);\nint main(void) {{\n{calls}printf(\"%d\", failed - 1); }}\n");

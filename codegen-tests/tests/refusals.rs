@@ -5,7 +5,7 @@ use seldag_tests::Platform;
 
 /// A target, a module, and words of the message.
 const REFUSED: &[(&str, &str, &str)] = &[
-    ("x86_64", "define void @f() naked { unreachable }", "`naked`"),
+    ("x86_64", "define void @f() naked { ret void }", "`naked`"),
     ("x86_64", "define void @f() safestack { ret void }", "`safestack`"),
     ("x86_64", r#"define void @f() "zero-call-used-regs"="all" { ret void }"#, "zero-call-used-regs"),
     ("x86_64", r#"define void @f() "target-features"="+retpoline-indirect-calls" { ret void }"#, "retpoline"),
@@ -25,7 +25,9 @@ const REFUSED: &[(&str, &str, &str)] = &[
         "address space 258",
     ),
     ("x86_64", r#"define void @f(<16 x i32> %v) "target-features"="+avx512f" { ret void }"#, "AVX-512"),
-    ("x86_64", "define void @f(ptr %g, ...) { musttail call void (ptr, ...) %g(ptr %g, ...)  ret void }", "`musttail`"),
+    ("x86_64", "define tailcc void @f(ptr %g) { tail call tailcc void %g([50 x i64] poison)  ret void }", "`tailcc`"),
+    ("x86_64", r#"define void @f() { call void asm "nope", ""()  ret void }"#, "`nope`"),
+    ("x86_64", r#"define void @f() { call void asm "", "{st(1)}"(double 1.0)  ret void }"#, "from its top"),
     (
         "x86_64",
         "define i32 @f(i32 %a) { %r = call i32 @llvm.x86.bmi.pdep.32(i32 %a, i32 %a)  ret i32 %r }",
@@ -37,9 +39,9 @@ const REFUSED: &[(&str, &str, &str)] = &[
         "these operands",
     ),
     ("x86_64", "define void @f(ptr %p) { %v = load [70000 x i8], ptr %p  ret void }", "65536 bytes"),
-    ("x86_64", r#"!llvm.module.flags = !{!0}  !0 = !{i32 8, !"cf-protection-branch", i32 1}"#, "cf-protection-branch"),
+    ("x86_64", r#"!llvm.module.flags = !{!0}  !0 = !{i32 8, !"kcfi", i32 1}"#, "kcfi"),
     ("x86_64", r#"!llvm.module.flags = !{!0}  !0 = !{i32 1, !"Code Model", i32 4}"#, "Code Model"),
-    ("aarch64", r#"define void @f() "sign-return-address"="non-leaf" { ret void }"#, "sign-return-address"),
+    ("aarch64", r#"define void @f() "sign-return-address-key"="b_key" { ret void }"#, "sign-return-address-key"),
     ("aarch64", "define x86_fp80 @f(x86_fp80 %x) { ret x86_fp80 %x }", "`x86_fp80`"),
     ("aarch64", "define i8 @f(i8 %a) { %r = call i8 @llvm.aarch64.neon.sqxtn(i8 %a)  ret i8 %r }", "these operands"),
 ];

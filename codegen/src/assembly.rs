@@ -8,8 +8,8 @@ use seldag_machine::{AssemblyHole, UnwindStep};
 
 use crate::format::Format;
 use crate::image::{
-    Binding, Content, Data, Definition, Function, INDIRECT_POINTER, Image, Line, Piece, Point, Section, SymbolId,
-    SymbolKind,
+    Binding, Content, Data, Definition, Field, Function, INDIRECT_POINTER, Image, Line, Piece, Point, Section,
+    SymbolId, SymbolKind,
 };
 
 /// The most bytes of data on one line.
@@ -90,7 +90,6 @@ impl Printer<'_, '_> {
             let path = if is_whole { file.name.to_vec() } else { [&file.directory[..], &file.name].join(&b'/') };
             writeln!(self.f, "\t.file {number} {}", quoted(&path))?;
         }
-        self.f.write_str(image.module.asm())?;
         for section in image.sections.values() {
             self.section(section)?;
             section.pieces.iter().try_for_each(|piece| self.piece(piece))?;
@@ -139,7 +138,9 @@ impl Printer<'_, '_> {
     fn declare(&mut self, id: SymbolId) -> fmt::Result {
         let (symbol, own) = (&self.image.symbols[id], point(self.image, Point::Symbol(id)));
         match symbol.binding {
-            Binding::Global if symbol.definition != Definition::External => writeln!(self.f, "\t.globl {own}")?,
+            Binding::Global if symbol.definition != Definition::External || symbol.is_announced => {
+                writeln!(self.f, "\t.globl {own}")?
+            }
             Binding::Weak => writeln!(self.f, "\t.weak {own}")?,
             Binding::Private if symbol.kind != SymbolKind::Indirect => return Ok(()),
             _ => {}
@@ -188,15 +189,19 @@ impl Printer<'_, '_> {
         for field in &data.fields {
             self.bytes(&data.bytes[done..field.offset as usize])?;
             done = field.offset as usize + usize::from(field.size);
-            let directive = ["byte", "short", "long", "quad"][field.size.ilog2() as usize];
-            let stub = if field.allows_stub { "@PLT" } else { "" };
-            write!(self.f, "\t.{directive} {}{stub}", point(self.image, field.target))?;
-            if let Some(base) = field.base {
-                write!(self.f, "-{}", point(self.image, base))?;
-            }
-            writeln!(self.f, "{}", addend(field.addend))?;
+            self.field(field)?;
         }
         self.bytes(&data.bytes[done..])
+    }
+
+    fn field(&mut self, field: &Field) -> fmt::Result {
+        let directive = ["byte", "short", "long", "quad"][field.size.ilog2() as usize];
+        let stub = if field.allows_stub { "@PLT" } else { "" };
+        write!(self.f, "\t.{directive} {}{stub}", point(self.image, field.target))?;
+        if let Some(base) = field.base {
+            write!(self.f, "-{}", point(self.image, base))?;
+        }
+        writeln!(self.f, "{}", addend(field.addend))
     }
 
     fn bytes(&mut self, mut bytes: &[u8]) -> fmt::Result {
@@ -214,7 +219,7 @@ impl Printer<'_, '_> {
 
     fn function(&mut self, id: SymbolId, function: &Function) -> fmt::Result {
         let image = self.image;
-        let mut lines = function.lines.iter().copied();
+        let (mut lines, can_unwind) = (function.lines.iter().copied(), function.can_unwind());
         self.line(lines.next().flatten())?;
         if function.has_unwind_entry {
             writeln!(self.f, "\t.cfi_startproc")?;
@@ -230,8 +235,9 @@ impl Printer<'_, '_> {
             match hole {
                 AssemblyHole::Symbol(symbol) => point(image, function.targets[symbol]).fmt(self.f)?,
                 AssemblyHole::Label(place) => point(image, Point::Code(id, place)).fmt(self.f)?,
-                AssemblyHole::Unwind(step) if function.has_unwind_entry => self.unwind_step(step)?,
+                AssemblyHole::Unwind(step) if can_unwind => self.unwind_step(step)?,
                 AssemblyHole::Unwind(_) => {}
+                AssemblyHole::Field(index) => self.field(&function.fields[index as usize])?,
                 AssemblyHole::Origin(_) => self.line(lines.next().flatten())?,
             }
         }
@@ -253,6 +259,14 @@ impl Printer<'_, '_> {
             UnwindStep::FrameOffset(offset) => writeln!(self.f, "\t.cfi_def_cfa_offset {offset}"),
             UnwindStep::Saved(register, offset) => writeln!(self.f, "\t.cfi_offset {register}, {offset}"),
             UnwindStep::Restored(register) => writeln!(self.f, "\t.cfi_restore {register}"),
+            UnwindStep::FrameRegister(register) => writeln!(self.f, "\t.cfi_def_cfa_register {register}"),
+            UnwindStep::AddToFrameOffset(bytes) => writeln!(self.f, "\t.cfi_adjust_cfa_offset {bytes}"),
+            UnwindStep::SavedFromRegister(register, offset) => {
+                writeln!(self.f, "\t.cfi_rel_offset {register}, {offset}")
+            }
+            UnwindStep::Lost(register) => writeln!(self.f, "\t.cfi_undefined {register}"),
+            UnwindStep::Open => writeln!(self.f, "\t.cfi_startproc"),
+            UnwindStep::Close => writeln!(self.f, "\t.cfi_endproc"),
             UnwindStep::Remember => writeln!(self.f, "\t.cfi_remember_state"),
             UnwindStep::Recall => writeln!(self.f, "\t.cfi_restore_state"),
             UnwindStep::ToggleSignedReturn => writeln!(self.f, "\t.cfi_negate_ra_state"),

@@ -43,9 +43,9 @@ pub fn compile(module: &Module, emit: Emit, options: &Options) -> Result<Output>
 
     let mut stopwatch = Stopwatch::start(options.measure_time);
     let bytes = match emit {
-        Emit::Object => elf::write(Image::of_module(module, codes)?, machine.format)?,
+        Emit::Object => elf::write(Image::of_module(module, codes, &machine, emit)?, machine.format)?,
         Emit::Assembly if only.is_some() => assembly::write(&Image::of_code(module, codes)?, machine.format)?.into(),
-        Emit::Assembly => assembly::write(&Image::of_module(module, codes)?, machine.format)?.into(),
+        Emit::Assembly => assembly::write(&Image::of_module(module, codes, &machine, emit)?, machine.format)?.into(),
         #[cfg(feature = "html")]
         Emit::Html => workbench::page::page(module.source().name(), &dumps).into(),
         _ => dumps.join("\n").into(),

@@ -2,6 +2,7 @@
 
 use gimli::{AArch64, Register, X86_64};
 use object::elf::*;
+use seldag_ir::Protection;
 use target_lexicon::Architecture;
 
 /// The numbers and spellings of one architecture's object files.
@@ -27,6 +28,8 @@ pub struct Format {
     pub return_address: Register,
     /// The bytes that a call pushes.
     pub pushed_by_call: i32,
+    /// The GNU property that lists the checks of control flow which an object is fit for, and those, by its bits.
+    pub protection_property: (u32, &'static [Protection]),
     /// The lines that let the assembler accept every instruction that the tables have.
     pub assembly_preamble: &'static str,
 }
@@ -42,6 +45,7 @@ const X86_64_FORMAT: Format = Format {
     stack_pointer: X86_64::RSP,
     return_address: X86_64::RA,
     pushed_by_call: 8,
+    protection_property: (GNU_PROPERTY_X86_FEATURE_1_AND, &[Protection::BRANCH_TARGETS, Protection::SHADOW_STACK]),
     assembly_preamble: "",
 };
 
@@ -59,6 +63,10 @@ const AARCH64_FORMAT: Format = Format {
     stack_pointer: AArch64::SP,
     return_address: AArch64::X30,
     pushed_by_call: 0,
+    protection_property: (
+        GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+        &[Protection::BRANCH_TARGETS, Protection::SIGNED_RETURNS, Protection::SHADOW_STACK],
+    ),
     assembly_preamble: "\t.arch armv8.5-a+crypto+fp16\n",
 };
 

@@ -103,15 +103,14 @@ impl Machine {
 }
 
 /// Module flags that change all code and cannot be honoured, each with the greatest value that changes nothing.
-const REFUSED_FLAGS: [(&str, u64); 8] = [
+const REFUSED_FLAGS: [(&str, u64); 7] = [
     ("Code Model", 1),
-    ("cf-protection-branch", 0),
-    ("cf-protection-return", 0),
+    ("branch-protection-pauth-lr", 0),
     ("function_return_thunk_extern", 0),
-    ("guarded-control-stack", 0),
     ("indirect_branch_cs_prefix", 0),
     ("kcfi", 0),
     ("override-stack-alignment", 0),
+    ("sign-return-address-with-bkey", 0),
 ];
 
 fn check_flags(module: &Module) -> Result<()> {

@@ -143,7 +143,9 @@ fn titled(body: ir::Function<'_>, text: impl Display) -> Product {
 /// Points an error at its instruction, or else at its function.
 pub(crate) fn locate(body: &ir::Function<'_>, error: &machine::Error) -> Error {
     match *error {
-        machine::Error::TooFewRegisters { origin } if (origin as usize) < body.local_count() => {
+        machine::Error::TooFewRegisters { origin } | machine::Error::InlineAssembly { origin, .. }
+            if (origin as usize) < body.local_count() =>
+        {
             body.error(Local::from_u32(origin), error.to_string())
         }
         _ => body.module.error(body.id, error.to_string()),

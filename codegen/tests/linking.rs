@@ -55,18 +55,43 @@ fn exceptions_ifuncs_and_block_addresses_work() {
     link_and_run(CODE, "g++", "code.cpp");
 }
 
+/// A program in `modules/` prints the same whether clang compiles its IR or seldag does, to an object or to text.
+fn compare_with_clang(source: &str, target: &str, flags: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, source) = (folder.path(), format!("{}/tests/modules/{source}", env!("CARGO_MANIFEST_DIR")));
+    let clang = format!("clang-22 --target={target}-linux-gnu {flags}");
+    let text = run(
+        folder,
+        &format!("{clang} '{source}' -S -emit-llvm -o module.ll && {clang} '{source}' -c -o theirs.o && cat module.ll"),
+    );
+    std::fs::write(folder.join("ours.o"), compile(&text, target, Emit::Object).unwrap()).unwrap();
+    std::fs::write(folder.join("ours.s"), compile(&text, target, Emit::Assembly).unwrap()).unwrap();
+    let emulator = if target == std::env::consts::ARCH { String::new() } else { format!("qemu-{target}") };
+    let [theirs, ours @ ..] = ["theirs.o", "ours.o", "ours.s"]
+        .map(|file| run(folder, &format!("{target}-linux-gnu-gcc -static {file} -o program && {emulator} ./program")));
+    for ours in ours {
+        assert_eq!(ours.lines().count(), theirs.lines().count());
+        let differences: Vec<_> = ours.lines().zip(theirs.lines()).filter(|(ours, theirs)| ours != theirs).collect();
+        assert!(differences.is_empty(), "{target} {flags}: {differences:#?}");
+    }
+    let [theirs, ours] =
+        ["theirs.o", "ours.o"].map(|file| run(folder, &format!("readelf -n {file} | grep feature || true")));
+    assert_eq!(ours, theirs);
+}
+
 #[test]
 #[ignore = "needs clang-22, GCC for AArch64, and QEMU"]
 fn neon_intrinsics_give_what_clang_makes_of_them() {
-    let folder = tempfile::tempdir().unwrap();
-    let (folder, source) = (folder.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/modules/neon.c"));
-    let clang = format!("clang-22 --target=aarch64-linux-gnu -march=armv8-a+crc+aes -O1 '{source}'");
-    let text = run(folder, &format!("{clang} -c -o theirs.o && {clang} -S -emit-llvm -o -"));
-    std::fs::write(folder.join("ours.o"), compile(&text, "aarch64", Emit::Object).unwrap()).unwrap();
-    let [ours, theirs] = ["ours", "theirs"]
-        .map(|name| run(folder, &format!("aarch64-linux-gnu-gcc -static {name}.o -o {name} && qemu-aarch64 {name}")));
-    assert_eq!(ours.lines().count(), theirs.lines().count());
-    ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+    compare_with_clang("neon.c", "aarch64", "-march=armv8-a+crc+aes -O1");
+}
+
+#[test]
+#[ignore = "needs clang-22, GCC for both targets, and QEMU"]
+fn assembly_text_means_what_it_does_to_clang_with_and_without_branch_protection() {
+    for (target, protection) in [("x86_64", "-fcf-protection"), ("aarch64", "-mbranch-protection=standard")] {
+        compare_with_clang("assembly.c", target, "-O0");
+        compare_with_clang("assembly.c", target, &format!("-O2 {protection}"));
+    }
 }
 
 #[test]
@@ -92,7 +117,11 @@ fn zeros_take_no_room_in_the_file() {
 #[test]
 fn what_an_object_file_cannot_say_is_refused() {
     for (text, cause) in [
-        ("module asm \"nop\"", "`module asm`"),
+        ("module asm \"nope\"", "in `module asm`, the instruction `nope`"),
+        ("module asm \"a: nop\"  @a = global i8 0", "`a` is defined twice"),
+        ("module asm \"jmp .Lnowhere\"", "`.Lnowhere` is not defined"),
+        ("module asm \".set a, b; .set b, a\"", "stand for each other"),
+        ("module asm \".bss; .byte 1\"", "cannot hold"),
         ("@a = global i32 ptrtoint (ptr @a to i32)", "all 64 bits"),
         ("@a = global i64 xor (i64 ptrtoint (ptr @a to i64), i64 1)", "no relocation can express"),
         (

@@ -21,6 +21,7 @@ mod module;
 mod parse;
 mod print;
 mod promote;
+mod protection;
 mod reader;
 mod source;
 mod ssa;
@@ -46,6 +47,7 @@ pub use instruction::{AtomicOperation, Flags, FloatPredicate, Instruction, IntPr
 pub use layout::{AddressStep, Align, DataLayout};
 pub use metadata::{DebugFile, DebugLocation, Metadata};
 pub use module::{Module, ModuleIdentity};
+pub use protection::Protection;
 pub use reader::{BodyReader, Function};
 pub use source::{Error, Location, Position, Result, Source};
 pub use types::{FloatFormat, MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING, Signature, StructType, Type, TypeKind, Types};

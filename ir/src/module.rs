@@ -8,6 +8,7 @@ use cranelift_entity::PrimaryMap;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::Protection;
 use crate::attributes::{AttributeSet, AttributeTable, Attributes};
 use crate::body::Body;
 use crate::cfg::Cfg;
@@ -27,6 +28,8 @@ pub struct Module {
     pub(crate) triple: Option<Box<str>>,
     pub(crate) data_layout: Option<Box<str>>,
     pub(crate) asm: String,
+    pub(crate) protection: std::sync::OnceLock<Protection>,
+    pub(crate) asm_position: Option<Position>,
     pub(crate) types: Types,
     pub(crate) constants: Constants,
     pub(crate) attributes: AttributeTable,
@@ -78,6 +81,11 @@ impl Module {
     /// `target triple`
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
+    }
+
+    /// The checks of control flow that its flags ask of all functions.
+    pub fn protection(&self) -> Protection {
+        *self.protection.get_or_init(|| Protection::of(self))
     }
 
     /// The lines of `module asm`, each ended by a newline.
@@ -142,6 +150,15 @@ impl Module {
     fn find_spelled(&self, name: &[u8], is_numbered: bool) -> Option<GlobalId> {
         let is_same = |&id: &GlobalId| self[id].name.as_bytes() == name && self[id].is_numbered == is_numbered;
         self.global_names.find(FxBuildHasher.hash_one(name), is_same).copied()
+    }
+
+    /// An error that points at the first line of `module asm`.
+    #[cold]
+    pub fn asm_error(&self, message: String) -> Error {
+        match self.asm_position {
+            Some(position) => self.source.error(position, message),
+            None => Error::new(message),
+        }
     }
 
     /// An error that points at a global.

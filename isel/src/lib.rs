@@ -17,7 +17,7 @@ mod trace;
 mod types;
 
 pub use call::{Convention, VaList};
-pub use target::{AddressBase, AddressForm, Constraint, Target};
+pub use target::{AddressBase, AddressForm, AssemblySnippet, Constraint, Target};
 pub use trace::{NearMiss, RowPlace, Stage, Step, StepKind, Trace, Tracing};
 
 use seldag_ir::{self as ir, Local};

@@ -38,8 +38,8 @@ pub trait Target: seldag_machine::Target {
         None
     }
 
-    /// A line of inline assembly that sets the low byte of the operand with this number to whether `condition` holds.
-    fn set_from_flags(&self, _condition: &str, _operand: usize) -> Option<String> {
+    /// Text for a template of inline assembly, in any dialect.
+    fn assembly_text(&self, _wanted: AssemblySnippet) -> Option<String> {
         None
     }
 
@@ -60,6 +60,25 @@ pub enum Constraint {
     Immediate,
     /// Memory.
     Memory,
+    /// A register of the stack of floats: the one at this depth, or any.
+    FloatStack(Option<u8>),
+}
+
+/// What selection adds to a template of inline assembly. Operands are given by their numbers.
+#[derive(Clone, Copy, Debug)]
+pub enum AssemblySnippet<'a> {
+    /// Sets the low byte of an operand to whether the condition with this name holds.
+    SetFromFlags(&'a str, usize),
+    /// Sets an operand of 32 bits to a small number, and keeps the flags.
+    Set(usize, usize),
+    /// Jumps to a label.
+    Jump(&'a str),
+    /// Pushes the extended float at a memory operand onto the stack of floats.
+    PushFloat(usize),
+    /// Pops one, into a memory operand if there is one.
+    PopFloat(Option<usize>),
+    /// The name of the register at this depth of that stack.
+    FloatRegister(usize),
 }
 
 /// The form of an address, `base + (index << shift) + offset`, and of the access that uses it.

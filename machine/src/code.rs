@@ -1,9 +1,10 @@
 //! A function as one list of real instructions, labels and unwind steps, in the order in which they are emitted.
 
 use crate::{
-    Address, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Target, UnwindStep,
+DataField, Symbol, SymbolData,    Address, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Target, UnwindStep,
     opposite_condition,
 };
+use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
 /// One element of [`Code`].
@@ -19,6 +20,8 @@ pub enum Item {
     Verbatim(Inst),
     /// A byte of data.
     Byte(u8),
+    /// The data field with this index.
+    Field(u32),
     /// Padding up to a multiple of so many bytes.
     Align(u32),
     /// A change in how to unwind.
@@ -42,14 +45,25 @@ pub struct Code {
     pub passes_wide_vectors: bool,
     /// The origin of the instructions that are pushed.
     pub origin: u32,
+    pub(crate) symbols: PrimaryMap<Symbol, SymbolData>,
+    pub(crate) fields: Vec<DataField>,
     label_count: u32,
     rows: &'static [InstInfo],
 }
 
 impl Code {
+    /// Code that belongs to no function.
+    pub(crate) fn empty(target: &dyn Target) -> Self {
+        let mut code = Self::default();
+        code.start(&mut Function::default(), target);
+        code
+    }
+
     /// Starts on `function`, and takes over its operands.
     pub(crate) fn start(&mut self, function: &mut Function, target: &dyn Target) {
         self.items.clear();
+        self.fields.clear();
+        self.symbols.clone_from(&function.symbols);
         std::mem::swap(&mut self.operands, &mut function.operands);
         (self.features, self.prefers_size) = (function.features, function.prefers_size);
         (self.origin, self.label_count) = (Inst::NO_ORIGIN, function.blocks.len() as u32);

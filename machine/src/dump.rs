@@ -213,6 +213,8 @@ impl SymbolData {
         fmt::from_fn(move |f| match self {
             Self::Global(index) => f.write_str(&global_name(*index)),
             Self::Runtime(name) => write!(f, "@{name}"),
+            Self::Named(name) => write!(f, "@{name}"),
+            Self::Label(number) => write!(f, "label{number}"),
             Self::Constant(bytes) => {
                 write!(f, "constant 0x")?;
                 bytes.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))

@@ -177,6 +177,22 @@ pub struct FrameNeeds {
     pub probe_interval: u32,
     /// The stack pointer is aligned to this many bytes, whatever the caller did; 0 trusts the convention.
     pub realign: u32,
+    /// Wherever an indirect branch may land, it has the target's mark.
+    pub marks_branch_targets: bool,
+    /// When it signs its return address.
+    pub return_signing: ReturnSigning,
+}
+
+/// When a function signs its return address, and checks that before it returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReturnSigning {
+    /// In no case.
+    #[default]
+    Never,
+    /// Where it keeps the address in memory.
+    IfSaved,
+    /// In every case.
+    Always,
 }
 
 /// A machine function.

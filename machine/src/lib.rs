@@ -4,6 +4,7 @@
 //! here names an architecture: a [`Target`] describes one, mostly by its [`InstInfo`] rows.
 
 mod backend;
+mod branch_targets;
 mod cfg;
 mod code;
 mod dump;
@@ -26,7 +27,9 @@ pub use dump::{Dump, DumpLine};
 pub use emit::MachineCode;
 pub use frame::{Frame, SaveArea};
 pub use function::*;
-pub use inline_assembly::{InlineAssembly, Statement};
+pub use inline_assembly::{
+    AssemblyLabel, Declaration, Definitions, Expression, InlineAssembly, SectionRequest, Statement,
+};
 pub use inst_info::*;
 pub use operand::*;
 pub use output::*;

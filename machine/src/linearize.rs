@@ -5,7 +5,7 @@
 //! return becomes a copy of that block.
 
 use crate::frame::FrameLayout;
-use crate::inline_assembly;
+use crate::inline_assembly::Assembly;
 use crate::layout::{FrameState, Layout, is_silent};
 use crate::{
     Block, BlockData, CallSite, Code, CodePlace, CompiledFunction, Edge, EdgeKind, Error, Function,
@@ -32,17 +32,18 @@ struct Linearizer<'a> {
     has_frame: bool,
     /// The edges of the current block.
     edges: &'a [Edge],
+    assembly: Option<Box<Assembly>>,
     error: Option<Error>,
 }
 
-/// Fills `code`, and returns all of the result but its bytes or text. Places in it are numbers of labels.
+/// Fills `code`, and returns what the function knows of the result, whose places are numbers of labels, and its assembly.
 pub(crate) fn linearize(
     function: &mut Function,
     target: &dyn Target,
     frame: &FrameLayout,
     layout: &Layout,
     code: &mut Code,
-) -> Result<CompiledFunction, Error> {
+) -> Result<(CompiledFunction, Option<Box<Assembly>>), Error> {
     code.start(function, target);
     let rows = target.instructions();
     let mut linearizer = Linearizer {
@@ -57,6 +58,7 @@ pub(crate) fn linearize(
         next: None,
         has_frame: false,
         edges: &[],
+        assembly: None,
         error: None,
     };
     for (index, &block) in layout.order.iter().enumerate() {
@@ -79,10 +81,9 @@ pub(crate) fn linearize(
         align: if function.prefers_size { registers.least_code_align } else { registers.code_align },
         jump_tables: function.jump_tables.iter().map(table).collect(),
         block_addresses: function.labelled_blocks.iter().map(|&(block, number)| (number, place(block))).collect(),
-        symbols: function.symbols.clone(),
         ..CompiledFunction::default()
     };
-    linearizer.error.map_or(Ok(compiled), Err)
+    linearizer.error.map_or(Ok((compiled, linearizer.assembly)), Err)
 }
 
 impl Linearizer<'_> {
@@ -188,7 +189,9 @@ impl Linearizer<'_> {
         };
         let operands: Vec<_> = self.code.operands_of(inst).iter().map(with_label).collect();
         let assembly = &self.function.inline_assembly[operands[0].immediate() as usize];
-        if let Err(cause) = inline_assembly::assemble(assembly, &operands[1..], self.target, self.code) {
+        if let Err(cause) =
+            self.assembly.get_or_insert_default().add_inline(assembly, &operands[1..], self.target, self.code)
+        {
             self.error.get_or_insert(Error::InlineAssembly { origin: inst.origin, cause });
         }
     }
@@ -251,10 +254,19 @@ impl Linearizer<'_> {
         self.code.push(self.target.jump(), &[Operand::Label(block.as_u32())]);
     }
 
+    fn has_assembly(&self, block: Block) -> bool {
+        let insts = &self.function.insts[self.function.blocks[block].insts.range()];
+        insts.iter().take(LONGEST_COPIED_DISPATCH).any(|inst| inst.opcode == Opcode::INLINE_ASM)
+    }
+
     fn is_worth_copying(&self, block: Block, from: Block) -> bool {
         let data = &self.function.blocks[block];
         let (length, traits) = (data.insts.range().len(), self.function.last_traits(block, self.rows));
-        if self.function.prefers_size || self.layout.is_cold(from) {
+        // Assembly may define symbols, which a copy would define again.
+        if self.function.prefers_size
+            || self.layout.is_cold(from)
+            || !self.function.inline_assembly.is_empty() && self.has_assembly(block)
+        {
             false
         } else if traits.contains(Traits::RETURNS) {
             length + usize::from(self.has_frame) * self.frame.frame.epilogue_length() <= LONGEST_COPIED_RETURN

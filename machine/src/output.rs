@@ -1,7 +1,7 @@
 //! What compiling one function gives: enough for an object file, an assembly file or a JIT, and no file format's detail
 //! but the numbers of ELF relocations and DWARF registers.
 
-use crate::Symbol;
+use crate::{Definitions, Symbol};
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
@@ -18,6 +18,10 @@ pub enum SymbolData {
     JumpTable(u32),
     /// The block whose address has this number in the module.
     BlockAddress(u32),
+    /// Whatever has this name in the symbol table. Only assembly text names one so.
+    Named(Box<str>),
+    /// The label with this index in the function's [`Definitions`].
+    Label(u32),
 }
 
 /// A place in a function's code. In machine code it is an offset in bytes. In assembly text it is the number of a local
@@ -38,6 +42,21 @@ pub struct Relocation {
     pub addend: i64,
 }
 
+/// Bytes of data in assembly text, whose value is `target - base + addend`.
+#[derive(Clone, Copy, Debug)]
+pub struct DataField {
+    /// Where they start.
+    pub place: CodePlace,
+    /// 1, 2, 4 or 8.
+    pub size: u8,
+    /// The address that is added.
+    pub target: Symbol,
+    /// The address that is subtracted.
+    pub base: Option<Symbol>,
+    /// The constant part.
+    pub addend: i64,
+}
+
 /// A change in how to find the caller's frame. Registers have their DWARF numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnwindStep {
@@ -55,6 +74,18 @@ pub enum UnwindStep {
     Recall,
     /// The return address changes between signed and plain.
     ToggleSignedReturn,
+    /// The canonical frame address is at the same offset as before from this register.
+    FrameRegister(u16),
+    /// The offset of the canonical frame address grows by so much.
+    AddToFrameOffset(i32),
+    /// This register is saved at this offset from the register that gives the canonical frame address.
+    SavedFromRegister(u16, i32),
+    /// The caller's value of this register cannot be found.
+    Lost(u16),
+    /// An entry of the unwind table starts, in assembly text outside a function.
+    Open,
+    /// That entry ends.
+    Close,
 }
 
 /// A call that unwinds to a landing pad. Exceptions pass through all other calls.
@@ -90,6 +121,8 @@ pub enum AssemblyHole {
     Unwind(UnwindStep),
     /// A whole line, if wanted: the code from here on has this origin.
     Origin(u32),
+    /// A whole line: the data field with this index.
+    Field(u32),
 }
 
 /// A compiled function. It has either `code` with its `relocations`, `unwind` and `origins`, or `assembly`.
@@ -115,4 +148,8 @@ pub struct CompiledFunction {
     pub block_addresses: Vec<(u32, CodePlace)>,
     /// The calls that have a landing pad, in code order.
     pub call_sites: Vec<CallSite>,
+    /// The data in its inline assembly that depends on addresses.
+    pub fields: Vec<DataField>,
+    /// What else its inline assembly defines.
+    pub definitions: Option<Box<Definitions>>,
 }

@@ -58,6 +58,15 @@ pub struct Transfer {
     pub size: u8,
 }
 
+/// How control may come to a place from a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BranchTarget {
+    /// By a call or a tail call.
+    Call,
+    /// By a computed jump, unwinding or `longjmp`.
+    Jump,
+}
+
 /// An architecture, as the allocator, the frame and the emitter see it.
 pub trait Target: Sync {
     /// The rows, indexed by [`Opcode`].
@@ -103,6 +112,16 @@ pub trait Target: Sync {
     /// Appends the code that takes `frame` down, with its unwind steps.
     fn epilogue(&self, frame: &Frame, code: &mut Code);
 
+    /// The instruction that lets indirect branches of a kind land at it, if the hardware can check that.
+    fn branch_target_mark(&self, _kind: BranchTarget) -> Option<Opcode> {
+        None
+    }
+
+    /// Whether its prologues and epilogues honour [`Frame::return_signing`].
+    fn can_sign_returns(&self) -> bool {
+        false
+    }
+
     /// Improves the finished code of a function.
     fn improve(&self, _code: &mut Code) {}
 
@@ -145,6 +164,16 @@ pub trait Target: Sync {
     /// Whether a mnemonic may stand before another on one line.
     fn is_prefix(&self, _mnemonic: &str) -> bool {
         false
+    }
+
+    /// The name that all assemblers agree on, for a directive whose meaning depends on the architecture.
+    fn directive_name<'t>(&self, written: &'t str) -> &'t str {
+        written
+    }
+
+    /// The DWARF number of the register with this name.
+    fn dwarf_register(&self, _name: &str) -> Option<u16> {
+        None
     }
 
     /// What starts a comment in the middle of a line.

@@ -24,7 +24,7 @@ const LEVELS: [(&str, &str); 5] = [
 #[test]
 #[ignore = "needs LLVM 22, GCC for both targets, and QEMU"]
 fn random_functions_give_what_llc_gives() {
-    let seeds: Vec<_> = seeds(0..600).collect();
+    let seeds = seeds(0..600);
     let run = |(level, (target, features)): (usize, (&str, &str))| {
         let own: Vec<_> = seeds.iter().filter(|&&seed| seed as usize % LEVELS.len() == level).collect();
         let compare = |seeds: &[&u64]| {

@@ -7,7 +7,7 @@ use gimli::write::{
 };
 use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding, LineEncoding, LittleEndian, Register};
 use rustc_hash::FxHashMap;
-use seldag_machine::UnwindStep;
+use seldag_machine::{CodePlace, UnwindStep};
 
 use crate::format::Format;
 use crate::image::{Content, Data, Field, INDIRECT_POINTER, Image, Piece, Point, SectionClass, SymbolId};
@@ -65,16 +65,41 @@ impl Points {
     }
 }
 
-fn frame_instruction(step: UnwindStep) -> CallFrameInstruction {
-    match step {
-        UnwindStep::FrameAddress(register, offset) => CallFrameInstruction::Cfa(Register(register), offset),
-        UnwindStep::FrameOffset(offset) => CallFrameInstruction::CfaOffset(offset),
-        UnwindStep::Saved(register, offset) => CallFrameInstruction::Offset(Register(register), offset),
-        UnwindStep::Restored(register) => CallFrameInstruction::Restore(Register(register)),
-        UnwindStep::Remember => CallFrameInstruction::RememberState,
-        UnwindStep::Recall => CallFrameInstruction::RestoreState,
-        UnwindStep::ToggleSignedReturn => CallFrameInstruction::NegateRaState,
+/// An entry for `steps`, which hold in the `range` of some code that begins at `start`.
+fn frame_entry(
+    start: Address,
+    range: std::ops::Range<u32>,
+    steps: &[(u32, UnwindStep)],
+    format: &Format,
+) -> FrameDescriptionEntry {
+    let mut entry = FrameDescriptionEntry::new(start, range.end - range.start);
+    let (mut depth, mut remembered) = (format.pushed_by_call, Vec::new());
+    for &(offset, step) in steps {
+        match step {
+            UnwindStep::FrameAddress(_, offset) | UnwindStep::FrameOffset(offset) => depth = offset,
+            UnwindStep::AddToFrameOffset(bytes) => depth = depth.wrapping_add(bytes),
+            UnwindStep::Remember => remembered.push(depth),
+            UnwindStep::Recall => depth = remembered.pop().unwrap_or(depth),
+            _ => {}
+        }
+        let instruction = match step {
+            UnwindStep::FrameAddress(register, _) => CallFrameInstruction::Cfa(Register(register), depth),
+            UnwindStep::FrameRegister(register) => CallFrameInstruction::CfaRegister(Register(register)),
+            UnwindStep::FrameOffset(_) | UnwindStep::AddToFrameOffset(_) => CallFrameInstruction::CfaOffset(depth),
+            UnwindStep::Saved(register, offset) => CallFrameInstruction::Offset(Register(register), offset),
+            UnwindStep::SavedFromRegister(register, offset) => {
+                CallFrameInstruction::Offset(Register(register), offset.wrapping_sub(depth))
+            }
+            UnwindStep::Restored(register) => CallFrameInstruction::Restore(Register(register)),
+            UnwindStep::Lost(register) => CallFrameInstruction::Undefined(Register(register)),
+            UnwindStep::Remember => CallFrameInstruction::RememberState,
+            UnwindStep::Recall => CallFrameInstruction::RestoreState,
+            UnwindStep::ToggleSignedReturn => CallFrameInstruction::NegateRaState,
+            UnwindStep::Open | UnwindStep::Close => continue,
+        };
+        entry.add_instruction(offset - range.start, instruction);
     }
+    entry
 }
 
 /// The rules that hold on entry to any function.
@@ -94,18 +119,23 @@ fn common_entry(format: &Format, personality: Option<Address>) -> CommonInformat
 /// Adds `.eh_frame`.
 pub fn add_unwind_table(image: &mut Image<'_>, format: &Format) -> Result<()> {
     let (mut frames, mut points, mut common) = (FrameTable::default(), Points::default(), FxHashMap::default());
-    for (symbol, function) in image.functions().filter(|(_, function)| function.has_unwind_entry) {
+    for (symbol, function) in image.functions().filter(|(_, function)| function.can_unwind()) {
         let personality = function.handlers.map(|(personality, _)| personality);
         let common = *common.entry(personality).or_insert_with(|| {
             frames.add_cie(common_entry(format, personality.map(|word| points.address(Point::Symbol(word)))))
         });
-        let mut entry =
-            FrameDescriptionEntry::new(points.address(Point::Start(symbol)), function.code.code.len() as u32);
-        entry.lsda = function.handlers.map(|(_, table)| points.address(Point::Start(table)));
-        for &(offset, step) in &function.code.unwind {
-            entry.add_instruction(offset, frame_instruction(step));
+        if function.has_unwind_entry {
+            let (start, size) = (points.address(Point::Start(symbol)), function.code.code.len() as u32);
+            let mut entry = frame_entry(start, 0..size, &function.code.unwind, format);
+            entry.lsda = function.handlers.map(|(_, table)| points.address(Point::Start(table)));
+            frames.add_fde(common, entry);
+            continue;
         }
-        frames.add_fde(common, entry);
+        for steps in function.code.unwind.split_inclusive(|step| step.1 == UnwindStep::Close) {
+            let range = steps[0].0..steps[steps.len() - 1].0;
+            let start = points.address(Point::Code(symbol, CodePlace(range.start)));
+            frames.add_fde(common, frame_entry(start, range, steps, format));
+        }
     }
     if frames.fde_count() > 0 {
         let mut table = EhFrame(Table::new());

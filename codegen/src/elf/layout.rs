@@ -101,13 +101,16 @@ impl Layout {
         Ok(())
     }
 
-    /// Follows each chain of aliases once. The verifier has ruled out cycles.
+    /// Follows each chain of aliases once.
     fn place_aliases(&mut self, image: &Image<'_>) -> Result<()> {
         let mut chain = Vec::new();
         for mut id in image.symbols.keys() {
             while let (Definition::Alias(target, addend), None) = (image.symbols[id].definition, self.symbols[id]) {
                 chain.push((id, target, addend));
                 let Point::Symbol(next) = target else { break };
+                if chain.len() > image.symbols.len() {
+                    return Err(image.error(id, "some aliases in assembly text stand for each other"));
+                }
                 id = next;
             }
             for (id, target, addend) in chain.drain(..).rev() {
@@ -151,14 +154,14 @@ impl Layout {
 
     /// Appends a piece to its section.
     fn fill(&self, image: &Image<'_>, format: &Format, piece: &Piece, start: Place, out: &mut Contents) -> Result<()> {
-        match &piece.content {
-            Content::Zeros(size) => out.bytes.resize((start.offset + size) as usize, 0),
+        let fields = match &piece.content {
+            Content::Zeros(size) => {
+                out.bytes.resize((start.offset + size) as usize, 0);
+                return Ok(());
+            }
             Content::Data(data) => {
                 out.bytes.extend_from_slice(&data.bytes);
-                for field in &data.fields {
-                    self.fill_field(image, format, field, start.plus(field.offset), out)
-                        .map_err(|problem| image.error(piece.symbol, problem))?;
-                }
+                &data.fields
             }
             Content::Function(function) => {
                 out.bytes.extend_from_slice(&function.code.code);
@@ -166,7 +169,12 @@ impl Layout {
                     let offset = start.offset + u64::from(it.offset);
                     self.relocation(image, offset, it.kind, function.targets[it.symbol], it.addend)
                 }));
+                &function.fields
             }
+        };
+        for field in fields {
+            self.fill_field(image, format, field, start.plus(field.offset), out)
+                .map_err(|problem| image.error(piece.symbol, problem))?;
         }
         Ok(())
     }

@@ -14,9 +14,6 @@ use crate::image::{Content, Image, Piece, SectionClass};
 
 /// Adds what an assembler would: the unwind table and, if wanted, the line table.
 pub fn add_tables(image: &mut Image<'_>, format: &Format, with_lines: bool) -> Result<()> {
-    if !image.module.asm().trim().is_empty() {
-        return Err(Error::new("`module asm` is not supported in machine code; emit assembly text and assemble it"));
-    }
     dwarf::add_unwind_table(image, format)
         .and_then(|()| if with_lines { dwarf::add_line_table(image) } else { Ok(()) })
         .map_err(|error| Error::new(format!("cannot write the unwind and line tables: {error}")))

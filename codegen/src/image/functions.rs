@@ -5,7 +5,9 @@ use seldag_ir::{self as ir, AttributeFlags, BlockAddressId, GlobalId, Metadata, 
 use seldag_machine::{CodePlace, CompiledFunction, SymbolData};
 
 use super::exceptions::Handlers;
-use super::{Builder, Content, Data, Definition, Function, Line, LineReader, Piece, Point, SectionClass, SymbolId};
+use super::{
+    Builder, Content, Data, Definition, Field, Function, Line, LineReader, Piece, Point, SectionClass, SymbolId,
+};
 
 /// A compiled function with all that an object file needs from its IR body, which is gone by then.
 #[derive(Debug)]
@@ -30,35 +32,78 @@ impl FunctionCode {
 
 impl Builder<'_> {
     pub(super) fn add_function(&mut self, function: FunctionCode) -> Result<()> {
-        let FunctionCode { id, code, handlers, lines } = function;
+        let FunctionCode { id, mut code, handlers, lines } = function;
         let module = self.image.module;
         let header = module[id].as_function().expect("only functions are compiled");
         for &(address, place) in &code.block_addresses {
             let symbol = self.block_address(BlockAddressId::from_u32(address));
             self.image.symbols[symbol].definition = Definition::Alias(Point::Code(id.into(), place), 0);
         }
-        let mut targets = PrimaryMap::with_capacity(code.symbols.len());
-        for symbol in code.symbols.values() {
-            targets.push(match *symbol {
-                SymbolData::Global(global) => self.use_from_code(GlobalId::from_u32(global)),
-                SymbolData::Runtime(name) => Point::Symbol(self.use_runtime(name)),
-                SymbolData::Constant(ref bytes) => Point::Symbol(self.constant(bytes)),
-                SymbolData::JumpTable(table) => Point::Symbol(self.jump_table(id, &code.jump_tables[table as usize])?),
-                SymbolData::BlockAddress(address) => {
-                    self.use_symbol(ir::Symbol::Block(BlockAddressId::from_u32(address)))
-                }
-            });
-        }
+        let labels =
+            code.definitions.take().map(|definitions| self.add_assembly(Some(id), *definitions)).transpose()?;
+        let function = self.link_code(Some(id), code, &labels.unwrap_or_default())?;
+        let code = &function.code;
         let attributes = &module[header.attributes];
-        let handlers = handlers.map(|handlers| self.add_handlers(id, &code, &handlers)).transpose()?;
+        let handlers = handlers.map(|handlers| self.add_handlers(id, code, &handlers)).transpose()?;
         let has_unwind_entry = attributes.has(AttributeFlags::UW_TABLE)
             || !attributes.has(AttributeFlags::NO_UNWIND)
             || handlers.is_some();
         let lines = lines.into_iter().map(|line| self.number_file(line?)).collect();
         let class = if attributes.has(AttributeFlags::COLD) { SectionClass::ColdCode } else { SectionClass::Code };
         let align = u64::from(code.align).max(module[id].align.map_or(1, |align| align.bytes()));
-        let function = Function { code, targets, has_unwind_entry, handlers, lines };
+        let function = Function { has_unwind_entry, handlers, lines, ..function };
         self.place_global(id, class, align, Content::Function(Box::new(function)))
+    }
+
+    /// Gives code the image's symbols. `labels` are those of the assembly text of its function or its module.
+    pub(super) fn link_code(
+        &mut self,
+        owner: Option<GlobalId>,
+        code: CompiledFunction,
+        labels: &[SymbolId],
+    ) -> Result<Function> {
+        let mut targets = PrimaryMap::with_capacity(code.symbols.len());
+        for symbol in code.symbols.values() {
+            targets.push(self.point_of(symbol, owner, &code, labels)?);
+        }
+        let fields = code.fields.iter().map(|field| Field {
+            offset: field.place.0.into(),
+            size: field.size,
+            target: targets[field.target],
+            base: field.base.map(|base| targets[base]),
+            addend: field.addend,
+            allows_stub: false,
+        });
+        Ok(Function {
+            fields: fields.collect(),
+            code,
+            targets,
+            has_unwind_entry: false,
+            handlers: None,
+            lines: Vec::new(),
+        })
+    }
+
+    pub(super) fn point_of(
+        &mut self,
+        symbol: &SymbolData,
+        owner: Option<GlobalId>,
+        code: &CompiledFunction,
+        labels: &[SymbolId],
+    ) -> Result<Point> {
+        Ok(Point::Symbol(match *symbol {
+            SymbolData::Global(global) => return Ok(self.use_from_code(GlobalId::from_u32(global))),
+            SymbolData::BlockAddress(address) => {
+                return Ok(self.use_symbol(ir::Symbol::Block(BlockAddressId::from_u32(address))));
+            }
+            SymbolData::Runtime(name) => self.use_runtime(name),
+            SymbolData::Constant(ref bytes) => self.constant(bytes),
+            SymbolData::JumpTable(table) => {
+                self.jump_table(owner.expect("only a function has jump tables"), &code.jump_tables[table as usize])?
+            }
+            SymbolData::Named(ref name) => self.use_named(name),
+            SymbolData::Label(label) => labels[label as usize],
+        }))
     }
 
     fn constant(&mut self, bytes: &[u8]) -> SymbolId {

@@ -4,6 +4,7 @@
 //! section, which binding, which helper tables. Nothing has an offset yet, because assembly text has none: a value that
 //! depends on one is a [`Field`]. The writers only spell the result.
 
+mod assembly;
 mod exceptions;
 mod functions;
 mod lines;
@@ -16,7 +17,9 @@ use std::borrow::Cow;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use seldag_ir::{DebugFile, GlobalId, GlobalKind, Metadata, Module, Result, Visibility};
-use seldag_machine::{CodePlace, CompiledFunction};
+use seldag_machine::{AssemblyHole, CodePlace, CompiledFunction, UnwindStep};
+
+use crate::{Emit, Machine};
 
 pub use exceptions::INDIRECT_POINTER;
 pub use functions::FunctionCode;
@@ -84,6 +87,8 @@ pub struct Symbol<'a> {
     pub is_pinned: bool,
     /// Whether the compiler itself calls for it.
     pub is_runtime: bool,
+    /// Whether a directive in assembly text makes it global or weak.
+    pub is_announced: bool,
 }
 
 /// An address.
@@ -134,12 +139,24 @@ pub struct Function {
     pub code: CompiledFunction,
     /// What each of the code's symbols stands for.
     pub targets: PrimaryMap<seldag_machine::Symbol, Point>,
+    /// The data among its instructions that depends on addresses.
+    pub fields: Vec<Field>,
     /// Whether it gets an entry in the unwind table.
     pub has_unwind_entry: bool,
     /// The word that holds the address of its personality routine, and its exception table.
     pub handlers: Option<(SymbolId, SymbolId)>,
     /// The line of its entry and then one for each of the code's origins; empty without debug information.
     pub lines: Vec<Option<Line<usize>>>,
+}
+
+impl Function {
+    /// Whether the unwind table has an entry for all of it, or for each part that its assembly text marks.
+    pub fn can_unwind(&self) -> bool {
+        let is_opening = |hole: &(u32, _)| matches!(hole.1, AssemblyHole::Unwind(UnwindStep::Open));
+        self.has_unwind_entry
+            || self.code.unwind.first().is_some_and(|step| step.1 == UnwindStep::Open)
+            || self.code.assembly.holes.iter().any(is_opening)
+    }
 }
 
 /// What a piece holds.
@@ -191,7 +208,9 @@ struct Builder<'a> {
     sections: FxHashMap<SectionKey<'a>, SectionId>,
     /// For a declaration whose symbol has the name of another global: that global.
     namesakes: FxHashMap<GlobalId, GlobalId>,
-    runtime: FxHashMap<&'static str, SymbolId>,
+    /// The symbols that are no globals of the IR.
+    named: FxHashMap<Box<str>, SymbolId>,
+    pending: assembly::Pending,
     constants: FxHashMap<Vec<u8>, SymbolId>,
     type_pointers: FxHashMap<GlobalId, SymbolId>,
     personalities: FxHashMap<GlobalId, SymbolId>,
@@ -207,7 +226,8 @@ impl<'a> Builder<'a> {
             retained: vec![false; module.global_count()],
             sections: FxHashMap::default(),
             namesakes: FxHashMap::default(),
-            runtime: FxHashMap::default(),
+            named: FxHashMap::default(),
+            pending: assembly::Pending::default(),
             constants: FxHashMap::default(),
             type_pointers: FxHashMap::default(),
             personalities: FxHashMap::default(),
@@ -226,9 +246,14 @@ impl<'a> Image<'a> {
         Ok(Builder::new(module, functions)?.image)
     }
 
-    /// The module's variables and `functions`, which must be all that it emits.
-    pub fn of_module(module: &'a Module, functions: Vec<FunctionCode>) -> Result<Self> {
+    /// The module's variables, its assembly and `functions`, which must be all that it emits.
+    pub fn of_module(module: &'a Module, functions: Vec<FunctionCode>, machine: &Machine, emit: Emit) -> Result<Self> {
         let mut builder = Builder::new(module, functions)?;
+        if !module.asm().is_empty() {
+            let options = seldag_machine::Options { assembly: emit == Emit::Assembly, ..Default::default() };
+            let definitions = seldag_machine::assemble(module.asm(), machine.target, options);
+            builder.add_assembly(None, definitions.map_err(|error| module.asm_error(error.to_string()))?)?;
+        }
         for (id, global) in module.globals().filter(|(_, global)| global.is_emitted()) {
             match &global.kind {
                 GlobalKind::Variable(variable) => builder.add_variable(id, variable)?,
@@ -236,6 +261,8 @@ impl<'a> Image<'a> {
                 GlobalKind::Function(_) => {}
             }
         }
+        builder.add_protection_note(machine.format);
+        builder.finish_assembly()?;
         builder.check_block_addresses()?;
         Ok(builder.image)
     }
@@ -248,12 +275,16 @@ impl<'a> Image<'a> {
         })
     }
 
+    /// The global that a symbol stands for.
+    fn global_of(&self, symbol: SymbolId) -> Option<GlobalId> {
+        ((symbol.0 as usize) < self.module.global_count()).then(|| GlobalId::from_u32(symbol.0))
+    }
+
     /// A refusal that points at the global of a symbol, if it has one.
     pub fn error(&self, symbol: SymbolId, message: impl Into<String>) -> seldag_ir::Error {
-        if (symbol.0 as usize) < self.module.global_count() {
-            self.module.error(GlobalId::from_u32(symbol.0), message)
-        } else {
-            seldag_ir::Error::new(message)
+        match self.global_of(symbol) {
+            Some(global) => self.module.error(global, message),
+            None => seldag_ir::Error::new(message),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use object::elf::*;
 use seldag_ir::{ComdatId, ComdatKind, GlobalId, Result};
 
-use super::{Builder, Content, Definition, Image, Piece, Section, SectionId, SymbolId};
+use super::{Builder, Content, Data, Definition, Image, Piece, Section, SectionId, SymbolId};
+use crate::format::Format;
 
 /// What a piece needs of its section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +75,7 @@ impl SectionClass {
         let (_, kind, flags) = named.into_iter().find(|class| is_named(class.describe().0)).unwrap_or(self).describe();
         let kind = match kind {
             _ if is_named(".preinit_array") => SHT_PREINIT_ARRAY,
-            _ if is_named(".note") && self != Self::Unloaded(".note.GNU-stack") => SHT_NOTE,
+            _ if is_named(".note") && key.name != ".note.GNU-stack" => SHT_NOTE,
             SHT_NOBITS if !is_named(".bss") && !is_named(".tbss") => SHT_PROGBITS,
             kind => kind,
         };
@@ -156,6 +157,22 @@ impl<'a> Builder<'a> {
         let symbol = piece.symbol;
         self.place(class, SectionKey { group: self.group_of(owner)?, ..class.key() }, piece);
         Ok(symbol)
+    }
+
+    /// Tells the linker which checks of control flow the code is fit for. It turns one on only if every object is.
+    pub(super) fn add_protection_note(&mut self, format: &Format) {
+        let ((property, checks), asked) = (format.protection_property, self.image.module.protection());
+        let bits: u32 = (0..).zip(checks).map(|(bit, &check)| u32::from(asked.contains(check)) << bit).sum();
+        if bits != 0 {
+            let note = [4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), property, 4, bits, 0];
+            let content = Content::Data(Data { bytes: note.map(u32::to_le_bytes).concat(), fields: Vec::new() });
+            let (symbol, class) = (self.image.label(), SectionClass::ReadOnly);
+            self.place(
+                class,
+                SectionKey { name: ".note.gnu.property".into(), ..class.key() },
+                Piece { symbol, align: 8, content },
+            );
+        }
     }
 
     /// The signature of a global's COMDAT group.

@@ -26,6 +26,7 @@ impl<'a> Symbol<'a> {
             is_used: false,
             is_pinned: false,
             is_runtime: false,
+            is_announced: false,
         }
     }
 
@@ -52,7 +53,7 @@ impl<'a> Symbol<'a> {
 
     /// Whether an object file has any reason to know of it.
     pub fn is_needed(&self) -> bool {
-        self.is_used || self.definition != Definition::External
+        self.is_used || self.is_announced || self.definition != Definition::External
     }
 }
 
@@ -115,16 +116,35 @@ impl Builder<'_> {
         if is_pinned { Point::Start(id.into()) } else { Point::Symbol(self.use_global(id)) }
     }
 
-    pub(super) fn use_runtime(&mut self, name: &'static str) -> SymbolId {
-        let id = match self.find_linked(name) {
-            Some(global) => self.use_global(global),
-            None => {
-                let symbol = Symbol::new(name, Binding::Global, SymbolKind::Unknown);
-                *self.runtime.entry(name).or_insert_with(|| self.image.symbols.push(symbol))
-            }
-        };
-        let symbol = &mut self.image.symbols[id];
-        (symbol.is_used, symbol.is_runtime) = (true, true);
+    /// The symbol that has this name in assembly text, if there is one yet.
+    pub(super) fn known_name(&self, name: &str) -> Option<SymbolId> {
+        let module = self.image.module;
+        let private =
+            || module.find_global(name.strip_prefix(".L")?).filter(|&id| module[id].linkage == Linkage::Private);
+        self.named.get(name).copied().or_else(|| {
+            let global =
+                self.find_linked(name).or_else(|| self.find_linked(&format!("\u{1}{name}"))).or_else(private)?;
+            Some(SymbolId::from(*self.namesakes.get(&global).unwrap_or(&global)))
+        })
+    }
+
+    /// The symbol with this name, which is external if nothing has had the name yet.
+    pub(super) fn find_named(&mut self, name: &str) -> SymbolId {
+        self.known_name(name).unwrap_or_else(|| {
+            let id = self.image.symbols.push(Symbol::new(name.to_owned(), Binding::Global, SymbolKind::Unknown));
+            *self.named.entry(name.into()).or_insert(id)
+        })
+    }
+
+    pub(super) fn use_named(&mut self, name: &str) -> SymbolId {
+        let id = self.find_named(name);
+        self.image.symbols[id].is_used = true;
+        id
+    }
+
+    pub(super) fn use_runtime(&mut self, name: &str) -> SymbolId {
+        let id = self.use_named(name);
+        self.image.symbols[id].is_runtime = true;
         id
     }
 

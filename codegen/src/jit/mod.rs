@@ -148,7 +148,7 @@ impl Jit {
         shared.machine.check_module(module)?;
         let functions: Vec<_> = module.definitions().collect();
         let codes = run_all(module, &functions, &shared.workshop, Emit::Object, &shared.options)?.codes;
-        let linked = link::link(Image::of_module(module, codes)?, shared)?;
+        let linked = link::link(Image::of_module(module, codes, &shared.machine, Emit::Object)?, shared)?;
         Ok(JitModule::register(linked, shared))
     }
 

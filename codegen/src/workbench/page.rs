@@ -108,7 +108,7 @@ impl Section {
                 Some(AssemblyHole::Symbol(symbol)) => *text += &code.symbols[symbol].display(global_name).to_string(),
                 Some(AssemblyHole::Label(place)) => *text += &format!(".L{}", place.0),
                 Some(AssemblyHole::Origin(origin)) => runs.push((origin, String::new())),
-                Some(AssemblyHole::Unwind(_)) | None => {}
+                Some(AssemblyHole::Unwind(_) | AssemblyHole::Field(_)) | None => {}
             }
         }
         let lines = runs.iter().flat_map(|(origin, text)| {

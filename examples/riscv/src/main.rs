@@ -53,7 +53,7 @@ fn write(module: &Module, id: GlobalId, code: &CompiledFunction) -> String {
                 SymbolData::Global(index) => text += &module[GlobalId::from_u32(index)].name,
                 SymbolData::Runtime(name) => text += name,
                 SymbolData::JumpTable(number) => text += &format!(".L{name}.table{number}"),
-                SymbolData::Constant(_) | SymbolData::BlockAddress(_) => unreachable!("no row uses them"),
+                _ => unreachable!("no row uses them"),
             },
             _ => {}
         }

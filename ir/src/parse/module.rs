@@ -164,6 +164,7 @@ impl Parser<'_, ModuleScope<'_>> {
             }
             _ if self.eat_word(b"module") => {
                 self.expect_word(b"asm")?;
+                self.scope.module.asm_position = self.scope.module.asm_position.or(Some(self.position()));
                 let line = self.utf8_string()?;
                 self.scope.module.asm.extend([&*line, if line.ends_with('\n') { "" } else { "\n" }]);
                 Ok(())

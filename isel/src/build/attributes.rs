@@ -3,11 +3,10 @@
 use super::Builder;
 use crate::Target;
 use crate::lowering::Lowering;
-use seldag_ir::{AttributeFlags, Attributes};
-use seldag_machine::{Features, FrameNeeds};
+use seldag_ir::{AttributeFlags, Attributes, Constant, Opcode, Protection};
+use seldag_machine::{BranchTarget, Features, FrameNeeds, RegSet, ReturnSigning};
 
-const UNSUPPORTED_FLAGS: AttributeFlags = AttributeFlags::NAKED
-    .union(AttributeFlags::SAFE_STACK)
+const UNSUPPORTED_FLAGS: AttributeFlags = AttributeFlags::SAFE_STACK
     .union(AttributeFlags::SHADOW_CALL_STACK)
     .union(AttributeFlags::SPECULATIVE_LOAD_HARDENING)
     .union(AttributeFlags::RETURN_THUNK_EXTERN)
@@ -17,7 +16,6 @@ const UNSUPPORTED_FLAGS: AttributeFlags = AttributeFlags::NAKED
 /// String attributes that are refused unless they have one of `INACTIVE_VALUES`.
 const UNSUPPORTED_STRINGS: &[&str] = &[
     "branch-protection-pauth-lr",
-    "branch-target-enforcement",
     "fentry-call",
     "function-instrument",
     "instrument-function-entry",
@@ -31,13 +29,13 @@ const UNSUPPORTED_STRINGS: &[&str] = &[
     "patchable-function-prefix",
     "ptrauth-calls",
     "ptrauth-returns",
-    "sign-return-address",
+    "sign-return-address-key",
     "split-stack",
     "use-soft-float",
     "zero-call-used-regs",
 ];
 
-const INACTIVE_VALUES: [&str; 5] = ["false", "none", "0", "skip", "xray-never"];
+const INACTIVE_VALUES: [&str; 6] = ["a_key", "false", "none", "0", "skip", "xray-never"];
 
 const PAGE_SIZE: u32 = 4096;
 
@@ -115,7 +113,17 @@ impl Builder<'_> {
                 self.refuse(format!("a function with `{name}` is not supported"));
             }
         }
+        let protection = self.ir.module.protection();
         let mut frame = FrameNeeds {
+            marks_branch_targets: protection.contains(Protection::BRANCH_TARGETS),
+            return_signing: match (
+                protection.contains(Protection::SIGNED_RETURNS),
+                protection.contains(Protection::SIGNED_LEAVES),
+            ) {
+                (false, _) => ReturnSigning::Never,
+                (true, false) => ReturnSigning::IfSaved,
+                (true, true) => ReturnSigning::Always,
+            },
             callee_saved: self.signature.convention.callee_saved,
             no_red_zone: attributes.has(AttributeFlags::NO_RED_ZONE),
             realign: attributes.stack_align.map_or(0, |align| align.bytes() as u32),
@@ -127,6 +135,10 @@ impl Builder<'_> {
                 "frame-pointer" => frame.frame_pointer = value != "none",
                 "stackrealign" => frame.realign = frame.realign.max(self.target.registers().stack_align),
                 "disable-tail-calls" => self.allows_tail_calls = value != "true",
+                "branch-target-enforcement" => frame.marks_branch_targets |= value != "false",
+                "sign-return-address" if value == "none" => frame.return_signing = ReturnSigning::Never,
+                "sign-return-address" if value == "all" => frame.return_signing = ReturnSigning::Always,
+                "sign-return-address" => frame.return_signing = ReturnSigning::IfSaved,
                 "probe-stack" => {
                     let interval = attributes.string("stack-probe-size").and_then(|size| size.parse().ok());
                     frame.probe_interval = interval.unwrap_or(PAGE_SIZE).max(16) & !15;
@@ -137,7 +149,34 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        self.function.frame = frame;
+        if frame.return_signing != ReturnSigning::Never && !self.target.can_sign_returns() {
+            self.refuse("this target does not have \"sign-return-address\"");
+        }
+        if frame.marks_branch_targets && self.target.branch_target_mark(BranchTarget::Call).is_none() {
+            self.refuse("this target cannot mark the targets of branches");
+        }
+        self.function.frame = if attributes.has(AttributeFlags::NAKED) { self.naked_frame(frame) } else { frame };
         self.function.prefers_size = attributes.has(AttributeFlags::MIN_SIZE | AttributeFlags::OPT_SIZE);
+    }
+
+    /// A naked function is its assembly and nothing else.
+    fn naked_frame(&mut self, asked: FrameNeeds) -> FrameNeeds {
+        let ir = self.ir;
+        let is_allowed = |local| match ir.instruction(local).opcode {
+            Opcode::Call => matches!(ir.constant(ir.body.call(local).callee), Some(Constant::InlineAsm(_))),
+            opcode => opcode == Opcode::Unreachable,
+        };
+        if !ir.blocks().flat_map(|block| ir.instructions(block)).all(is_allowed) {
+            self.refuse("a `naked` function with anything but inline assembly is not supported");
+        }
+        FrameNeeds {
+            callee_saved: RegSet::EMPTY,
+            marks_branch_targets: asked.marks_branch_targets,
+            ..FrameNeeds::default()
+        }
+    }
+
+    pub(super) fn is_naked(&self) -> bool {
+        self.ir.module[self.ir.header.attributes].has(AttributeFlags::NAKED)
     }
 }

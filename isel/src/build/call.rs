@@ -19,6 +19,8 @@ use std::sync::Arc;
 /// The bytes that every call of a `tailcc` function sets aside for arguments, so that it can tail-call one with more.
 const TAIL_CALL_ROOM: u32 = 256;
 
+const TOO_MUCH_STACK: &str = "its arguments need more stack than the caller's";
+
 /// How many instructions without code may stand between a tail call and its `ret`.
 const LONGEST_GAP: usize = 16;
 
@@ -171,6 +173,9 @@ impl<'a> Builder<'a> {
         if let Some(bundle) = call.bundles.first() {
             self.refuse(format!("the operand bundle `{}` is not supported", bundle.tag.escape_debug()));
         }
+        if self.function.frame.marks_branch_targets && call.callee.as_global().is_none() {
+            self.refuse_attributes(flags & AttributeFlags::NO_CF_CHECK);
+        }
         self.function.frame.returns_twice |= flags.contains(AttributeFlags::RETURNS_TWICE);
         if flags.contains(AttributeFlags::COLD) {
             self.mark_cold();
@@ -262,16 +267,22 @@ impl<'a> Builder<'a> {
         {
             return false;
         }
-        let signature = self.call_signature(&call);
+        let mut signature = self.call_signature(&call);
         if let Some(obstacle) = self.tail_call_obstacle(&call, &signature, is_required) {
-            if is_required {
-                self.refuse(format!("this `musttail` call is not supported: {obstacle}"));
+            let is_promised = [call.convention, self.ir.header.convention] == [CallingConvention::TAIL; 2];
+            if is_required || is_promised && obstacle == TOO_MUCH_STACK {
+                let kind = if is_required { "musttail" } else { "tailcc" };
+                self.refuse(format!("this `{kind}` call is not supported: {obstacle}"));
             }
             return false;
         }
         let mut inputs = Values::from(&self.call_inputs(&call)[..]);
         if signature.returned.is_none() {
             inputs.insert(1, self.result_pointer());
+        }
+        if is_required && signature.is_variadic {
+            inputs.extend(self.unnamed_arguments());
+            signature.pass_on(&self.unnamed_registers());
         }
         let inputs = self.check_guard(inputs);
         self.lowering.call(&signature, inputs[0], &inputs[1..], true);
@@ -328,10 +339,12 @@ impl<'a> Builder<'a> {
         let leaves_float = signature.returned.iter().flat_map(|it| &it.parts).any(|part| part.1 == Place::FloatStack);
         Some(match () {
             _ if keeps_less || overwrites_kept => "the callee does not keep the registers that the caller must",
-            _ if signature.arguments.stack_size > own.arguments.stack_size => {
-                "its arguments need more stack than the caller's"
+            _ if signature.arguments.stack_size > own.arguments.stack_size => TOO_MUCH_STACK,
+            _ if is_required => {
+                let is_saved = own.convention.arguments == self.c_convention().arguments;
+                return (own.is_variadic && !is_saved)
+                    .then_some("it passes on unnamed arguments in another way than C");
             }
-            _ if is_required => return own.is_variadic.then_some("it passes on a variable list of arguments"),
             _ if !promised.contains(module[self.ir.header.result_attributes].flags & EXTENSIONS) => {
                 "the result must be extended"
             }

@@ -57,7 +57,7 @@ impl Builder<'_> {
                 (info.slot, info.is_deferred) = (slot.into(), true);
             }
         }
-        self.protector = needs_guard.then(|| self.special_slot(SlotKind::Guard, 8, 8));
+        self.protector = (needs_guard && !self.is_naked()).then(|| self.special_slot(SlotKind::Guard, 8, 8));
     }
 
     pub(super) fn dynamic_allocation(&mut self, operation: Operation) -> SdValue {

@@ -1,7 +1,7 @@
 //! Variable lists of arguments. The registers that may hold unnamed ones are saved in one area: integers, then vectors.
 
 use super::Builder;
-use crate::types::register_for;
+use crate::types::{Values, register_for};
 use seldag_dag::{CondCode, MemoryInfo, NodeMaker, Op, SdValue, ValueType};
 use seldag_ir::Operation;
 use seldag_machine::PReg;
@@ -36,7 +36,7 @@ impl Builder<'_> {
     /// The class and number of each register that may hold an unnamed argument.
     fn unnamed(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         let (used, registers) = (self.signature.arguments.used, self.signature.convention.arguments);
-        let classes = if self.signature.is_variadic { 0..2 } else { 0..0 };
+        let classes = if self.signature.is_variadic && !self.is_naked() { 0..2 } else { 0..0 };
         classes.flat_map(move |class| (used[class]..registers[class].len()).map(move |number| (class, number)))
     }
 
@@ -51,6 +51,16 @@ impl Builder<'_> {
             let (area, offset) = (self.save_area(), self.saved_at(class, number));
             self.lowering.store(value, area, offset, MemoryInfo::aligned(16));
         }
+    }
+
+    /// What came in the registers that may hold unnamed arguments.
+    pub(super) fn unnamed_arguments(&mut self) -> Values {
+        let unnamed = self.unnamed();
+        let load = |(class, number)| {
+            let (area, offset) = (self.save_area(), self.saved_at(class, number));
+            self.lowering.load(SAVED_TYPES[class], area, offset, MemoryInfo::aligned(16))
+        };
+        unnamed.map(load).collect()
     }
 
     pub(super) fn start_list(&mut self, list: SdValue) {

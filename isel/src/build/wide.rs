@@ -13,11 +13,17 @@ impl Builder<'_> {
     /// The node `head inputs`, or what stands for it.
     #[inline]
     pub(super) fn arithmetic(&mut self, head: Head, inputs: &[SdValue]) -> SdValue {
-        let is_wide = |ty: ValueType| ty.is_scalar_integer() && ty.bits() > LIBRARY_BITS;
+        let is_wide = |ty: ValueType| ty.is_integer() && ty.lane_bits() > LIBRARY_BITS;
         match head.op {
-            Op::UDiv | Op::URem | Op::SDiv | Op::SRem if is_wide(head.ty) => self.divide(head.op, inputs[0], inputs[1]),
-            Op::SIToFp | Op::UIToFp if is_wide(self.dag.ty(inputs[0])) => self.wide_to_float(head, inputs[0]),
-            Op::FpToSI | Op::FpToUI if is_wide(head.ty) => self.float_to_wide(head.ty, inputs[0]),
+            Op::UDiv | Op::URem | Op::SDiv | Op::SRem if is_wide(head.ty) => {
+                self.divide_lanes(head, [inputs[0], inputs[1]])
+            }
+            Op::SIToFp | Op::UIToFp if is_wide(self.dag.ty(inputs[0])) => {
+                self.in_each_lane(inputs, |this, it| [this.wide_to_float(head.with_type(head.ty.lane()), it[0])])[0]
+            }
+            Op::FpToSI | Op::FpToUI if is_wide(head.ty) => {
+                self.in_each_lane(inputs, |this, it| [this.float_to_wide(head.ty.lane(), it[0])])[0]
+            }
             _ => self.make(head, inputs),
         }
     }
@@ -34,6 +40,28 @@ impl Builder<'_> {
         let zero = self.constant(ty, 0);
         let negated = if ty.is_float() { self.unary(Op::FNeg, ty, value) } else { self.binary(Op::Sub, zero, value) };
         self.select(condition, negated, value)
+    }
+
+    /// Each division is a loop, which only carried values outlive.
+    fn divide_lanes(&mut self, head: Head, inputs: [SdValue; 2]) -> SdValue {
+        if !head.ty.is_vector() {
+            return self.divide(head.op, inputs[0], inputs[1]);
+        }
+        let in_lane = |lane| {
+            inputs.map(|input| {
+                let scalar = self.extract_lane(input, lane);
+                self.carry(scalar)
+            })
+        };
+        let operands: Vec<_> = (0..head.ty.lanes()).map(in_lane).collect();
+        let divide = |operands: [_; 2]| {
+            let [dividend, divisor] = operands.map(|operand| self.fetch(operand));
+            let result = self.divide(head.op, dividend, divisor);
+            self.carry(result)
+        };
+        let results: Vec<_> = operands.into_iter().map(divide).collect();
+        let lanes: Vec<_> = results.into_iter().map(|result| self.fetch(result)).collect();
+        self.make(Head::new(Op::BuildVector, head.ty), &lanes)
     }
 
     /// Long division, a bit at a time. The dividend leaves the quotient's register as the quotient enters it.

@@ -42,6 +42,13 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
+    /// Adds arguments in all the registers that its own leave free.
+    pub fn pass_on(&mut self, registers: &[(ValueType, PReg)]) {
+        self.parameters.extend(registers.iter().map(|&(ty, _)| Component::plain(ty)));
+        self.arguments.parts.extend(registers.iter().map(|&(ty, register)| (ty, Place::Register(register))));
+        self.arguments.used = self.convention.arguments.map(<[_]>::len);
+    }
+
     /// Where each result lies in that memory, and its size.
     fn result_offsets(&self) -> (SmallVec<[u64; 8]>, u64) {
         let mut end = 0u64;

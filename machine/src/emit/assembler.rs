@@ -160,7 +160,8 @@ impl Assembler {
         self.shift_all(compiled.origins.iter_mut().map(|it| &mut it.0));
         let sites = compiled.call_sites.iter_mut().flat_map(|it| [&mut it.start, &mut it.end, &mut it.landing_pad]);
         let addresses = compiled.block_addresses.iter_mut().map(|it| &mut it.1);
-        for place in compiled.jump_tables.iter_mut().flatten().chain(addresses).chain(sites) {
+        let fields = compiled.fields.iter_mut().map(|it| &mut it.place);
+        for place in compiled.jump_tables.iter_mut().flatten().chain(addresses).chain(sites).chain(fields) {
             *place = CodePlace(self.label_offset(place.0));
         }
     }
@@ -201,6 +202,10 @@ impl Assembler {
                 }
                 Item::Block(label) | Item::Label(label) => {
                     self.labels[label as usize] = (offset, self.gaps.len() as u32)
+                }
+                Item::Field(index) => {
+                    self.draft.bytes.extend(std::iter::repeat_n(0, code.fields[index as usize].size.into()));
+                    last_start = self.draft.bytes.len() as u32;
                 }
                 Item::Byte(byte) => {
                     self.draft.bytes.push(byte);
@@ -267,8 +272,9 @@ impl Assembler {
         draft_offset.wrapping_add_signed(self.gaps.get(gaps.wrapping_sub(1)).map_or(0, |gap| gap.shift))
     }
 
+    /// Where a label of the code that was measured last lies.
     #[inline]
-    fn label_offset(&self, label: u32) -> u32 {
+    pub fn label_offset(&self, label: u32) -> u32 {
         let (draft_offset, gaps) = self.labels[label as usize];
         self.offset(draft_offset, gaps as usize)
     }

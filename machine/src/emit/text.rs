@@ -37,6 +37,7 @@ pub(crate) fn write_text(
             }
             Item::Block(label) | Item::Label(label) => out.define_label(label),
             Item::Byte(byte) => writeln!(out, "\t.byte {byte}"),
+            Item::Field(index) => out.hole(AssemblyHole::Field(index)),
             Item::Align(bytes) => {
                 writeln!(out, "\t.p2align {}", bytes.ilog2());
                 if let Some(skew @ 1..) = skews.next() {

@@ -8,7 +8,7 @@ mod sharing;
 
 pub(crate) use sharing::SlotSharing;
 
-use crate::{Error, Function, Operand, PReg, RegSet, Registers, Slot, SlotKind, Target};
+use crate::{Error, Function, Operand, PReg, RegSet, Registers, ReturnSigning, Slot, SlotKind, Target};
 use cranelift_entity::EntityRef;
 
 /// Offsets in a frame fit in 32 bits, with room to spare for the saved registers and for alignment.
@@ -35,6 +35,8 @@ pub struct Frame {
     pub realign: u32,
     /// The stack is touched at least every so many bytes as it grows; 0 for never.
     pub probe_interval: u32,
+    /// When the return address is signed.
+    pub return_signing: ReturnSigning,
 }
 
 impl Frame {
@@ -162,6 +164,7 @@ impl FrameLayout {
             size: lowered as u32 - save_area.size,
             realign: roles.realign,
             probe_interval: needs.probe_interval,
+            return_signing: needs.return_signing,
         };
         Ok(())
     }

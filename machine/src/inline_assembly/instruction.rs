@@ -1,33 +1,36 @@
 //! Finds the row whose syntax an instruction is written in.
 
-use super::{Assembled, Statement};
-use crate::{Code, Forms, InstInfo, Item, Opcode, Operand, SyntaxPiece, Target};
+use super::statements::head_and_rest;
+use super::{Assembled, Piece, Statement};
+use crate::{Forms, InstInfo, Item, Opcode, Operand, SyntaxPiece, Target};
 use smallvec::{SmallVec, smallvec};
 
 type Operands = SmallVec<[Operand; 6]>;
 
-/// Appends the instruction `text`, which may stand behind prefixes that are rows themselves.
-pub(super) fn assemble(
-    whole: &str,
-    is_second_dialect: bool,
-    statement: Statement,
-    target: &dyn Target,
-    code: &mut Code,
-) -> Assembled {
-    let mut emit = |text: &str| {
-        let spellings = target.spellings(text, is_second_dialect);
-        let (opcode, operands) = spellings.iter().find_map(|text| find(text, statement, target))?;
-        let inst = code.new_inst(opcode, &operands, code.origin);
-        code.items.push(Item::Verbatim(inst));
-        Some(())
-    };
-    let whole = lower_mnemonic(whole);
-    let split = || whole.split_once(char::is_whitespace).filter(|(prefix, _)| target.is_prefix(prefix));
-    let done =
-        emit(&whole).or_else(|| split().and_then(|(prefix, rest)| emit(prefix).and_then(|()| emit(rest.trim_start()))));
-    done.ok_or_else(|| {
-        format!("the instruction `{}` is not supported", whole.split_whitespace().collect::<Vec<_>>().join(" "))
-    })
+impl Piece<'_> {
+    /// Appends the instruction `whole`, which may stand behind prefixes that are rows themselves.
+    pub(super) fn instruction(&mut self, whole: &str, is_second_dialect: bool) -> Assembled {
+        let target = self.target;
+        let mut emit = |text: &str| {
+            let statement = Statement { first_symbol: self.code().symbols.len() as u32, ..self.statement() };
+            let spellings = target.spellings(text, is_second_dialect);
+            let (opcode, operands) = spellings.iter().find_map(|text| find(text, statement, target))?;
+            let (symbols, code) = (self.scope.mentioned.take(), self.code());
+            symbols.into_iter().for_each(|symbol| _ = code.symbols.push(symbol));
+            let inst = code.new_inst(opcode, &operands, code.origin);
+            code.items.push(Item::Verbatim(inst));
+            Some(())
+        };
+        let whole = lower_mnemonic(whole);
+        let (prefix, rest) = head_and_rest(&whole);
+        let done = match target.is_prefix(prefix) && !rest.is_empty() {
+            true => emit(prefix).and_then(|()| emit(&lower_mnemonic(rest))),
+            false => emit(&whole),
+        };
+        done.ok_or_else(|| {
+            format!("the instruction `{}` is not supported", whole.split_whitespace().collect::<Vec<_>>().join(" "))
+        })
+    }
 }
 
 fn lower_mnemonic(text: &str) -> String {
@@ -46,6 +49,7 @@ fn find(text: &str, statement: Statement, target: &dyn Target) -> Option<(Opcode
 fn read_operands(mut text: &str, row: &InstInfo, statement: Statement, target: &dyn Target) -> Option<Operands> {
     let mut found: SmallVec<[Option<Operand>; 6]> = smallvec![];
     let mut follows_word = false;
+    statement.scope.mentioned.borrow_mut().clear();
     for piece in row.syntax {
         match *piece {
             SyntaxPiece::Text(literal) => text = skip_literal(text, literal, &mut follows_word)?,
@@ -86,7 +90,11 @@ fn read_operands(mut text: &str, row: &InstInfo, statement: Statement, target: &
 fn skip_literal<'t>(mut text: &'t str, literal: &str, follows_word: &mut bool) -> Option<&'t str> {
     for expected in literal.chars() {
         text = match expected {
-            ' ' | '\t' if *follows_word && text.starts_with(char::is_alphanumeric) => return None,
+            ' ' | '\t'
+                if *follows_word && text.starts_with(super::expression::is_name_part) && !text.starts_with('$') =>
+            {
+                return None;
+            }
             ' ' | '\t' => text.trim_start(),
             _ if expected.is_alphanumeric() => text.strip_prefix(expected)?,
             _ => text.trim_start().strip_prefix(expected)?.trim_start(),

@@ -1,18 +1,26 @@
-//! Assembles inline assembly once its operands have their registers.
+//! Assembles inline assembly once its operands have their registers, and the assembly text of a module.
 //!
-//! The template is filled in as text, cut into statements, and each instruction is found among the rows by its syntax.
+//! A template is filled in as text, cut into statements, and each instruction is found among the rows by its syntax.
 //! What comes out are items of [`Code`] that no later stage changes, so its branches get their sizes with all others.
+//! Each further section that the text names has a `Code` of its own. A first pass finds the section of each label.
 
+mod definitions;
+mod directive;
 mod expression;
 mod instruction;
+mod statements;
 mod template;
 
-pub use expression::Statement;
+pub use definitions::{AssemblyLabel, Declaration, Definitions, SectionRequest};
+pub use expression::{Expression, Statement};
 
-use crate::{Code, Item, Operand, Target};
+use crate::{Code, CodePlace, Item, Operand, Target};
+use expression::Scope;
+use statements::head_and_rest;
+use std::collections::HashMap;
 
 /// A piece of inline assembly. Its `INLINE_ASM` instruction has the operand `$n` at index `n + 1`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct InlineAssembly {
     /// The text, with the escapes of LLVM IR.
     pub template: String,
@@ -20,96 +28,210 @@ pub struct InlineAssembly {
     pub is_second_dialect: bool,
     /// The size of each operand, in bytes.
     pub sizes: Vec<u8>,
+    /// The operands that are written as a fixed text, by their numbers.
+    pub spelled: Vec<(usize, String)>,
 }
-
-const LARGEST_ALIGNMENT: i64 = 1 << 16;
 
 type Assembled<T = ()> = Result<T, String>;
 
-/// The labels that a piece of assembly defines: each with its name, and the number of the statement that it precedes.
-type Labels<'a> = Vec<(&'a str, usize, u32)>;
+/// What is in a section other than that of the function.
+pub(crate) struct Section {
+    pub request: SectionRequest,
+    pub code: Code,
+    /// The numbers of its labels.
+    pub labels: Vec<usize>,
+    /// The bytes so far, if it holds data. Those of code are known only once its branches have their sizes.
+    size: Option<u32>,
+    /// Whether an entry of the unwind table has begun and not ended.
+    is_open: bool,
+}
 
-/// Appends the items of `assembly`, or says what is wrong with it. A successor among its `operands` is a label by now.
-pub(crate) fn assemble(
-    assembly: &InlineAssembly,
-    operands: &[Operand],
-    target: &dyn Target,
-    code: &mut Code,
-) -> Assembled {
-    let text = template::fill(assembly, operands, target)?;
-    let text = without_comments(&text, target.comment_marker());
-    let (mut labels, mut statements) = (Labels::new(), Vec::new());
-    for mut statement in text.split(['\n', ';']).map(str::trim) {
-        while let Some((name, rest)) = statement.split_once(':').filter(|(name, _)| expression::is_name(name)) {
-            labels.push((name, statements.len(), code.new_label()));
-            statement = rest.trim_start();
-        }
-        statements.push(statement);
+/// All the assembly of one function or module.
+#[derive(Default)]
+pub(crate) struct Assembly {
+    /// Without the sections, until those are emitted.
+    pub definitions: Definitions,
+    pub sections: Vec<Section>,
+    /// The numbers of the labels in the function's own code.
+    pub own_labels: Vec<usize>,
+    section_numbers: HashMap<(Box<str>, Option<Box<str>>), usize>,
+    repeated_bytes: usize,
+}
+
+/// One piece of assembly as it is read.
+struct Piece<'a> {
+    assembly: &'a mut Assembly,
+    target: &'a dyn Target,
+    /// The code of the function, if there is one.
+    own: Option<&'a mut Code>,
+    scope: Scope,
+    /// The section in hand; none for the function's.
+    section: Option<usize>,
+    /// The number of the statement in hand.
+    number: usize,
+}
+
+/// A statement without its labels.
+struct Line<'t> {
+    text: &'t str,
+    section: Option<usize>,
+    /// The labels before it.
+    labels: std::ops::Range<usize>,
+}
+
+impl Assembly {
+    /// Appends the items of `inline` to `code`, or says what is wrong with it. A successor among its `operands` is a label
+    /// by now.
+    pub fn add_inline(
+        &mut self,
+        inline: &InlineAssembly,
+        operands: &[Operand],
+        target: &dyn Target,
+        code: &mut Code,
+    ) -> Assembled {
+        let mut piece =
+            Piece { assembly: self, target, own: Some(code), scope: Scope::default(), section: None, number: 0 };
+        let text = piece.fill_template(inline, operands)?;
+        piece.assemble(&text, inline.is_second_dialect)
     }
-    let mut pending = labels.iter().peekable();
-    let mut is_second_dialect = assembly.is_second_dialect;
-    labels_are_unique(&labels)?;
-    for (number, &text) in statements.iter().enumerate() {
-        while let Some(&(.., label)) = pending.next_if(|label| label.1 == number) {
-            code.items.push(Item::Label(label));
-        }
-        let statement = Statement { labels: &labels, number };
-        match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
-            ("", _) => {}
-            (".intel_syntax", _) => is_second_dialect = true,
-            (".att_syntax", _) => is_second_dialect = false,
-            (name, arguments) if name.starts_with('.') => directive(name, arguments, statement, code)?,
-            _ => instruction::assemble(text, is_second_dialect, statement, target, code)?,
-        }
+
+    /// The assembly `text` that stands outside any function.
+    pub fn of_module(text: &str, target: &dyn Target) -> Assembled<Self> {
+        let mut assembly = Self::default();
+        let mut piece =
+            Piece { assembly: &mut assembly, target, own: None, scope: Scope::default(), section: None, number: 0 };
+        piece.section = piece.find_section(".text")?;
+        piece.assemble(text, false).map(|()| assembly)
     }
-    Ok(())
 }
 
-fn labels_are_unique(labels: &Labels) -> Assembled {
-    let mut names: Vec<_> = labels.iter().map(|label| label.0).filter(|name| name.parse::<u32>().is_err()).collect();
-    names.sort_unstable();
-    names
-        .windows(2)
-        .find(|pair| pair[0] == pair[1])
-        .map_or(Ok(()), |pair| Err(format!("the label `{}` is defined twice", pair[0])))
-}
-
-fn without_comments(text: &str, marker: &str) -> String {
-    let mut parts = text.split("/*");
-    let first = parts.next().unwrap_or_default();
-    let text: String =
-        [first].into_iter().chain(parts.map(|part| part.split_once("*/").map_or("", |it| it.1))).collect();
-    let code_of = |line: &str| {
-        let line = if line.trim_start().starts_with('#') { "" } else { line };
-        let end = [marker, "//"].iter().filter_map(|marker| line.find(marker)).min();
-        format!("{}\n", &line[..end.unwrap_or(line.len())])
-    };
-    text.lines().map(code_of).collect()
-}
-
-fn directive(name: &str, arguments: &str, statement: Statement, code: &mut Code) -> Assembled {
-    let number =
-        |text: &str| statement.number(text).ok_or_else(|| format!("`{}` is no number, in `{name}`", text.trim()));
-    let first = || number(arguments.split(',').next().unwrap_or_default());
-    let size = match name {
-        ".byte" => 1,
-        ".short" | ".hword" | ".2byte" | ".value" => 2,
-        ".long" | ".int" | ".4byte" | ".inst" => 4,
-        ".quad" | ".xword" | ".8byte" => 8,
-        ".p2align" | ".balign" => {
-            let bytes = if name == ".balign" { first()? } else { 1 << first()?.clamp(0, 62) };
-            if !(1..=LARGEST_ALIGNMENT).contains(&bytes) || bytes.count_ones() != 1 {
-                return Err(format!("`{name} {arguments}` is no alignment up to {LARGEST_ALIGNMENT} bytes"));
+impl Piece<'_> {
+    fn assemble(&mut self, text: &str, mut is_second_dialect: bool) -> Assembled {
+        let statements = statements::split(text, self.target.comment_marker());
+        let statements = statements::repeat(&statements, |count| self.statement().number(count))?;
+        for (number, line) in self.find_labels(&statements)?.into_iter().enumerate() {
+            (self.number, self.section) = (number, line.section);
+            for index in line.labels {
+                self.assembly.definitions.labels[index].offset = self.offset();
+                let label = self.assembly.definitions.labels[index].place.0;
+                self.code().items.push(Item::Label(label));
             }
-            code.items.push(Item::Align(bytes as u32));
-            return Ok(());
+            let assignment = expression::split_name(line.text)
+                .and_then(|(name, rest)| Some([name, rest.trim_start().strip_prefix('=')?]));
+            match (head_and_rest(line.text).0, assignment) {
+                ("", _) => {}
+                (_, Some(sides)) => {
+                    self.describe(".set", &sides).ok_or_else(|| format!("`{}` is not supported", line.text))?
+                }
+                (".intel_syntax", _) => is_second_dialect = true,
+                (".att_syntax", _) => is_second_dialect = false,
+                (name, _) if name.starts_with('.') => self.directive(line.text)?,
+                _ if self.offset().is_some() => return Err(format!("`{}` is in a section of data", line.text)),
+                _ => self.instruction(line.text, is_second_dialect)?,
+            }
         }
-        // Every instruction that has a row is accepted anyway.
-        ".arch" | ".arch_extension" => return Ok(()),
-        _ => return Err(format!("the directive `{name}` is not supported")),
-    };
-    for argument in arguments.split(',') {
-        code.items.extend(number(argument)?.to_le_bytes().into_iter().take(size).map(Item::Byte));
+        match self.assembly.sections.iter().any(|section| section.is_open) {
+            true => Err("`.cfi_startproc` has no `.cfi_endproc`".into()),
+            false => Ok(()),
+        }
     }
-    Ok(())
+
+    /// Follows the changes of section, and notes each label and which of them are exported.
+    fn find_labels<'t>(&mut self, statements: &[&'t str]) -> Assembled<Vec<Line<'t>>> {
+        let (mut lines, mut previous, mut stack) = (Vec::new(), self.section, Vec::new());
+        for (number, &(mut text)) in statements.iter().enumerate() {
+            let (first_label, section) = (self.assembly.definitions.labels.len(), self.section);
+            self.number = number;
+            while let Some((name, rest)) =
+                expression::split_name(text).and_then(|(name, rest)| Some((name, rest.trim_start().strip_prefix(':')?)))
+            {
+                let label = self.code().new_label();
+                self.define_label(name, label)?;
+                text = rest.trim_start();
+            }
+            if text.split(|c| !expression::is_name_part(c)).any(|word| word == ".") {
+                let label = self.code().new_label();
+                self.define_label(".", label)?;
+            }
+            let (directive, rest) = head_and_rest(text);
+            let change = match directive {
+                ".text" | ".data" | ".bss" if rest.is_empty() => Some((self.find_section(directive)?, section)),
+                ".section" | ".pushsection" => Some((self.find_section(rest)?, section)),
+                ".previous" => Some((previous, section)),
+                ".popsection" => Some(stack.pop().ok_or("`.popsection` has no `.pushsection`")?),
+                _ => None,
+            };
+            stack.extend((directive == ".pushsection").then_some((section, previous)));
+            (self.section, previous) = change.unwrap_or((section, previous));
+            if let ".globl" | ".global" | ".weak" = directive {
+                let names = statements::arguments(rest).into_iter().map(|name| name.trim_matches('"').to_owned());
+                self.scope.weak.extend(names.clone().filter(|_| directive == ".weak"));
+                self.scope.exported.extend(names);
+            }
+            let labels = first_label..self.assembly.definitions.labels.len();
+            lines.push(Line { text: if change.is_some() { "" } else { text }, section, labels });
+        }
+        Ok(lines)
+    }
+
+    /// Gives a name to a `label` of the code in hand.
+    fn define_label(&mut self, name: &str, label: u32) -> Assembled {
+        let (labels, namesakes) =
+            (&mut self.assembly.definitions.labels, self.scope.labels.entry(name.into()).or_default());
+        let may_repeat = name == "." || name.parse::<u32>().is_ok();
+        if !may_repeat && !namesakes.is_empty() {
+            return Err(format!("the label `{name}` is defined twice"));
+        }
+        namesakes.push((self.number, labels.len() as u32));
+        let neighbours =
+            self.section.map_or(&mut self.assembly.own_labels, |it| &mut self.assembly.sections[it].labels);
+        neighbours.push(labels.len());
+        let name = (!may_repeat).then(|| name.into());
+        labels.push(AssemblyLabel { name, section: self.section, place: CodePlace(label), offset: None });
+        Ok(())
+    }
+
+    /// In a function, `.text` leads back to its own code.
+    fn find_section(&mut self, arguments: &str) -> Assembled<Option<usize>> {
+        let (request, sections) = (SectionRequest::parse(arguments)?, &mut self.assembly.sections);
+        if self.own.is_some() && &*request.name == ".text" {
+            return Ok(None);
+        }
+        let entry = self.assembly.section_numbers.entry((request.name.clone(), request.group.clone()));
+        Ok(Some(*entry.or_insert_with(|| {
+            let size = (!request.is_code()).then_some(0);
+            sections.push(Section {
+                request,
+                code: Code::empty(self.target),
+                labels: Vec::new(),
+                size,
+                is_open: false,
+            });
+            sections.len() - 1
+        })))
+    }
+
+    fn code(&mut self) -> &mut Code {
+        match self.section {
+            Some(section) => &mut self.assembly.sections[section].code,
+            None => self.own.as_mut().expect("assembly outside a function is always in a section"),
+        }
+    }
+
+    /// The offset of the next byte, in a section of data.
+    fn offset(&self) -> Option<u32> {
+        self.assembly.sections[self.section?].size
+    }
+
+    fn advance(&mut self, bytes: u32) {
+        if let Some(size) = self.section.and_then(|section| self.assembly.sections[section].size.as_mut()) {
+            *size = size.saturating_add(bytes);
+        }
+    }
+
+    fn statement(&self) -> Statement<'_> {
+        let Self { scope, section, number, .. } = self;
+        let labels = &self.assembly.definitions.labels;
+        Statement { scope, labels, number: *number, section: *section, first_symbol: 0, offset: 0 }
+    }
 }

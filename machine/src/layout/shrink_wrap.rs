@@ -52,7 +52,8 @@ impl Layout {
             .values()
             .fold(0u64, |sum, slot| sum.saturating_add(slot.size).saturating_add(slot.align.into()));
         let may_probe = function.frame.probe_interval != 0 && size >= u64::from(function.frame.probe_interval / 2);
-        if may_probe || function.prefers_size || needs_frame(function, entry, rows, frame_registers) {
+        let always_signs = function.frame.return_signing == crate::ReturnSigning::Always;
+        if may_probe || always_signs || function.prefers_size || needs_frame(function, entry, rows, frame_registers) {
             return self.nodes[entry].frame = FrameState::Building;
         }
         self.trace_bare_blocks(function, rows, cfg, frame_registers);

@@ -268,8 +268,12 @@ impl<'a> Encoder<'a> {
         self.relocated(ADRP, kind, symbol).register(result, 0)
     }
 
-    pub(super) fn add_low_bits(&mut self, page: Operand, symbol: Operand) {
-        self.relocated(ADD_IMMEDIATE, R_AARCH64_ADD_ABS_LO12_NC, symbol).register(page, 0).register(page, 5);
+    pub(super) fn near_address(&mut self, result: Operand, symbol: Operand) {
+        self.relocated(0x1000_0000, R_AARCH64_ADR_PREL_LO21, symbol).register(result, 0);
+    }
+
+    pub(super) fn add_low_bits(&mut self, result: Operand, page: Operand, symbol: Operand) {
+        self.relocated(ADD_IMMEDIATE, R_AARCH64_ADD_ABS_LO12_NC, symbol).register(result, 0).register(page, 5);
     }
 
     /// `bits` are those of the non-temporal form, which has no others.

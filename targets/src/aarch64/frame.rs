@@ -8,10 +8,12 @@ use super::SCRATCH;
 use super::immediate::add_offset;
 use super::tables::register::{SP, X29, X30};
 use super::tables::{mode, opcode};
-use seldag_machine::{Address, Code, Frame, Operand, PReg, RegClass, RegSet, SaveArea, UnwindStep};
+use seldag_machine::{
+    Address, Code, Frame, Opcode, Operand, PReg, RegClass, RegSet, ReturnSigning, SaveArea, UnwindStep,
+};
 use smallvec::SmallVec;
 
-fn dwarf(register: PReg) -> u16 {
+pub(super) fn dwarf(register: PReg) -> u16 {
     u16::from(register.number()) + if register.class() == RegClass::Vector { 64 } else { 0 }
 }
 
@@ -54,9 +56,19 @@ fn load(registers: &[PReg], address: Address, code: &mut Code) {
     }
 }
 
+/// The signature of the return address depends on the stack pointer, so both happen while there is no frame.
+fn sign_or_check(opcode: Opcode, frame: &Frame, code: &mut Code) {
+    let is_saved = frame.has_frame_pointer || frame.has_calls;
+    if frame.return_signing == ReturnSigning::Always || frame.return_signing == ReturnSigning::IfSaved && is_saved {
+        code.push(opcode, &[]);
+        code.unwind(UnwindStep::ToggleSignedReturn);
+    }
+}
+
 pub(super) fn prologue(frame: &Frame, code: &mut Code) {
     let registers = saved_registers(frame.saved, frame.has_frame_pointer, frame.has_calls);
     let top = frame.save_area.size as i32;
+    sign_or_check(opcode::PACIASP, frame, code);
     for (offset, group) in saves(&registers) {
         if offset == 0 {
             store(group, Address { mode: mode::PRE, ..Address::new(SP, -top) }, code);
@@ -133,4 +145,5 @@ pub(super) fn epilogue(frame: &Frame, code: &mut Code) {
     }
     // With no red zone, what lies below the stack pointer may be overwritten at any time.
     registers.iter().for_each(|&register| code.unwind(UnwindStep::Restored(dwarf(register))));
+    sign_or_check(opcode::AUTIASP, frame, code);
 }

@@ -20,7 +20,10 @@ pub(super) fn print_operand(operand: Operand, modifier: &str, out: &mut Assembly
         (Operand::Imm(0), _, "w" | "x") => write!(out, "{modifier}zr"),
         (Operand::Imm(value), _, "" | "w" | "x") => write!(out, "{value}"),
         (Operand::Mem(address), _, "" | "a") => printer::address(address, out),
-        (Operand::Symbol(symbol, 0), _, "" | "c") => out.symbol(symbol),
+        (Operand::Symbol(symbol, addend), _, "" | "c") => {
+            out.symbol(symbol);
+            out.addend(addend);
+        }
         _ => return false,
     }
     true
@@ -34,9 +37,17 @@ pub(super) fn spellings(text: &str) -> Vec<String> {
             vec![
                 format!("add {to}, {from}, #0"),
                 format!("movz {to}, {from}"),
+                format!("umov {to}, {from}"),
                 format!("movn {to}, ~({number})"),
                 format!("orr {to}, {zero}, {from}"),
             ]
+        }
+        ("ins", _) => vec![format!("mov {operands}")],
+        ("cset", Some((to, condition))) => vec![format!("cset {}, {condition}", to.replacen('x', "w", 1))],
+        ("add" | "sub", Some((_, from))) if from.contains('-') && !from.contains(':') => {
+            let (registers, number) = operands.rsplit_once(',').unwrap_or_default();
+            let opposite = if mnemonic == "add" { "sub" } else { "add" };
+            vec![format!("{opposite} {registers}, -({})", number.trim().trim_start_matches('#'))]
         }
         ("isb", None) if operands.trim() == "sy" => vec!["isb".into()],
         (_, None) if mnemonic.len() == 3 && mnemonic.starts_with('b') => {
@@ -61,10 +72,12 @@ pub(super) fn parse_operand<'t>(
         "stack" => base_register(text).map(in_register),
         "target" => match text.strip_prefix('r') {
             Some(rest) => register(rest.trim_start(), "x", RegClass::Integer).map(in_register),
-            None => {
-                statement.leading_symbol(text.trim_start()).map(|(symbol, rest)| (Operand::Symbol(symbol, 0), rest))
-            }
+            None => symbol(text.strip_prefix(char::is_whitespace)?, statement),
         },
+        "page" | "low" => {
+            symbol_part(text, modifier == "low", info, statement).map(|(it, rest)| (Operand::Mem(it), rest))
+        }
+        _ if info.forms == Forms::SYMBOL => symbol(text, statement),
         "zero" => {
             one_of(text, [("z", condition::EQ), ("nz", condition::NE)]).map(|(it, rest)| (Operand::Cond(it), rest))
         }
@@ -99,6 +112,20 @@ pub(super) fn parse_operand<'t>(
         }
         _ => value(text, info, statement),
     }
+}
+
+fn symbol<'t>(text: &'t str, statement: Statement) -> Parsed<'t, Operand> {
+    statement.leading_symbol(text).map(|(symbol, addend, rest)| (Operand::Symbol(symbol, addend), rest))
+}
+
+/// The page or the low bits of a symbol's address, or of its entry in a table. An entry has eight bytes.
+fn symbol_part<'t>(text: &'t str, is_low: bool, info: &OperandInfo, statement: Statement) -> Parsed<'t, Address> {
+    let prefixes = if is_low { [":got_lo12:", ":gottprel_lo12:", ":lo12:"] } else { [":got:", ":gottprel:", ""] };
+    let (mode, text) =
+        one_of(after(text, "#").unwrap_or(text), prefixes.into_iter().zip([mode::GOT, mode::GOTTPREL, mode::PLAIN]))?;
+    let (symbol, addend, rest) = statement.leading_symbol(text)?;
+    let address = Address { mode, ..Address::new(symbol, addend.try_into().ok()?) };
+    (mode == mode::PLAIN || !is_low || info.size == 8).then_some((address, rest))
 }
 
 /// A register, the zero register or an immediate.
@@ -157,6 +184,10 @@ fn address<'t>(text: &'t str, info: &OperandInfo, statement: Statement) -> Parse
     let (base, text) = base_register(after(text, "[")?)?;
     if let Some(found) = after(text, ",").and_then(|text| indexed(text, base, info, statement)) {
         return Some(found);
+    }
+    if let Some((low, rest)) = after(text, ",").and_then(|text| symbol_part(text, true, info, statement)) {
+        let address = Address { base: base.into(), index: low.base, ..low };
+        return Some((address, after(rest, "]").filter(|_| info.addressing == family::SINGLE)?));
     }
     let offset_in = |text| number(after(text, ",")?, statement);
     let (offset, mode, rest) = match offset_in(text) {

@@ -4,7 +4,7 @@ use super::encoder::Encoder;
 use super::tables::{self, opcode, register};
 use super::{AArch64, SCRATCH, address, frame, inline_assembly, peephole, printer};
 use seldag_machine::{
-    AssemblyText, Code, Encoding, Features, Frame, Inst, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo,
+BranchTarget,    AssemblyText, Code, Encoding, Features, Frame, Inst, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo,
     Reach, RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 use smallvec::SmallVec;
@@ -119,6 +119,27 @@ impl Target for AArch64 {
     fn spellings(&self, text: &str, _is_second_dialect: bool) -> Vec<String> {
         inline_assembly::spellings(text)
     }
+
+    fn directive_name<'t>(&self, written: &'t str) -> &'t str {
+        match written {
+            ".align" => ".p2align",
+            ".word" => ".long",
+            ".dword" => ".quad",
+            _ => written,
+        }
+    }
+
+    fn dwarf_register(&self, name: &str) -> Option<u16> {
+        inline_assembly::register_by_name(name).map(frame::dwarf)
+    }
+
+    fn branch_target_mark(&self, kind: BranchTarget) -> Option<Opcode> {
+        Some(if kind == BranchTarget::Call { opcode::BTI_CALL } else { opcode::BTI_JUMP })
+    }
+
+    fn can_sign_returns(&self) -> bool {
+        true
+    }
 }
 
 impl Encoding for AArch64 {
@@ -144,6 +165,7 @@ impl Encoding for AArch64 {
     }
 
     fn pad(&self, size: usize, out: &mut Vec<u8>) {
+        out.resize(out.len() + size % 4, 0);
         (0..size / 4).for_each(|_| self.encode_branch(opcode::NOP, &[], 0, false, out));
     }
 }

@@ -7,7 +7,7 @@ use super::{AArch64, inline_assembly};
 use seldag_dag::Extension;
 use seldag_ir::CallingConvention;
 use seldag_isel::table::Tables;
-use seldag_isel::{AddressBase, AddressForm, Constraint, Convention, Target, VaList};
+use seldag_isel::{AddressBase, AddressForm, AssemblySnippet, Constraint, Convention, Target, VaList};
 use seldag_machine::{PReg, RegClass, RegSet};
 
 const INTEGERS: &[PReg] = &[X0, X1, X2, X3, X4, X5, X6, X7];
@@ -87,8 +87,13 @@ impl Target for AArch64 {
         inline_assembly::register_by_name(name)
     }
 
-    fn set_from_flags(&self, condition: &str, operand: usize) -> Option<String> {
-        Some(format!("cset ${{{operand}:w}}, {condition}"))
+    fn assembly_text(&self, wanted: AssemblySnippet) -> Option<String> {
+        Some(match wanted {
+            AssemblySnippet::SetFromFlags(condition, operand) => format!("cset ${{{operand}:w}}, {condition}"),
+            AssemblySnippet::Set(operand, value) => format!("mov ${{{operand}:w}}, #{value}"),
+            AssemblySnippet::Jump(label) => format!("b {label}"),
+            _ => return None,
+        })
     }
 
     fn refused_features(&self) -> &'static [&'static str] {

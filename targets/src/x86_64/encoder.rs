@@ -309,6 +309,16 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    /// A conditional jump to a symbol.
+    pub fn jump_if(&mut self, condition: Operand, to: Operand) -> &mut Self {
+        self.raw(&[0x0f, 0x80 + condition.condition()]).relative(elf::R_X86_64_PLT32, to)
+    }
+
+    /// An x87 opcode that holds the depth of a register in its low bits.
+    pub fn at_depth(&mut self, code: u32, depth: Operand) -> &mut Self {
+        self.bare(code + depth.immediate() as u32)
+    }
+
     pub fn thread_local_address(&mut self, variable: Operand, resolver: Operand) -> &mut Self {
         self.raw(&[0x66, 0x48, 0x8d, 0x3d]).relative(elf::R_X86_64_TLSGD, variable);
         self.raw(&[0x66, 0x66, 0x48]).transfer(0xe8, 2, resolver)

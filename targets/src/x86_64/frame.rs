@@ -10,7 +10,9 @@ use seldag_machine::{Address, Code, Frame, Operand, PReg, RegSet, SaveArea, Unwi
 /// The DWARF numbers of the integer registers.
 const DWARF: [u16; 16] = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15];
 
-fn dwarf(register: PReg) -> u16 {
+pub(super) const RETURN_ADDRESS: u16 = 16;
+
+pub(super) fn dwarf(register: PReg) -> u16 {
     DWARF[register.index()]
 }
 

@@ -4,7 +4,7 @@ use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
 use super::{X86_64, frame, inline_assembly, peephole, printer, upper_halves};
 use seldag_machine::{
-    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo, Reach,
+BranchTarget,    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo, Reach,
     RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 
@@ -125,7 +125,24 @@ impl Target for X86_64 {
     }
 
     fn is_prefix(&self, mnemonic: &str) -> bool {
-        mnemonic == "lock" || mnemonic.starts_with("rep")
+        mnemonic == "lock" || mnemonic == "notrack" || mnemonic.starts_with("rep")
+    }
+
+    fn directive_name<'t>(&self, written: &'t str) -> &'t str {
+        match written {
+            ".align" => ".balign",
+            ".word" => ".short",
+            _ => written,
+        }
+    }
+
+    fn dwarf_register(&self, name: &str) -> Option<u16> {
+        let named = inline_assembly::register(name).filter(|(_, size)| *size == 8);
+        named.map(|(register, _)| frame::dwarf(register)).or((name == "rip").then_some(frame::RETURN_ADDRESS))
+    }
+
+    fn branch_target_mark(&self, _kind: BranchTarget) -> Option<Opcode> {
+        Some(opcode::ENDBR64)
     }
 
     fn comment_marker(&self) -> &'static str {

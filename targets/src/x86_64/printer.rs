@@ -1,6 +1,7 @@
 //! Writes operands in AT&T syntax.
 //!
-//! The modifier `target` marks where a call or a jump goes, and `word` names a narrow integer register by its 32 bits.
+//! The modifier `target` marks where a call or a jump goes, `word` names a narrow integer register by its 32 bits, and
+//! `bare` is a number without its `$`.
 
 use super::encoder::Place;
 use super::tables::{NAMES, mode};
@@ -13,6 +14,7 @@ pub(super) fn operand(operand: Operand, info: &OperandInfo, modifier: &str, out:
     }
     match operand {
         Operand::Reg(_) => write!(out, "%{}", register_name(operand.register(), register_size(info, modifier))),
+        Operand::Imm(value) if modifier == "bare" => write!(out, "{value}"),
         Operand::Imm(value) => write!(out, "${value}"),
         Operand::Mem(it) => address(it, out),
         Operand::Cond(condition) => write!(out, "{}", NAMES.conditions[usize::from(condition)]),

@@ -7,7 +7,7 @@ use super::tables::{TABLES, mode};
 use seldag_dag::Extension;
 use seldag_ir::CallingConvention;
 use seldag_isel::table::Tables;
-use seldag_isel::{AddressBase, AddressForm, Constraint, Convention, Target, VaList};
+use seldag_isel::{AddressBase, AddressForm, AssemblySnippet, Constraint, Convention, Target, VaList};
 use seldag_machine::{PReg, RegClass, RegSet};
 
 const VECTOR_ARGUMENTS: &[PReg] = &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
@@ -48,8 +48,18 @@ impl Target for X86_64 {
         inline_assembly::register(name).map(|(register, _)| register)
     }
 
-    fn set_from_flags(&self, condition: &str, operand: usize) -> Option<String> {
-        inline_assembly::condition(condition).map(|_| format!("set{condition} ${{{operand}:b}}"))
+    fn assembly_text(&self, wanted: AssemblySnippet) -> Option<String> {
+        Some(match wanted {
+            AssemblySnippet::SetFromFlags(condition, operand) => {
+                inline_assembly::condition(condition).map(|_| format!("set{condition} ${{{operand}:b}}"))?
+            }
+            AssemblySnippet::Set(operand, value) => format!("mov $($${value}, ${operand}$|${operand}, {value}$)"),
+            AssemblySnippet::Jump(label) => format!("jmp {label}"),
+            AssemblySnippet::PushFloat(operand) => format!("fldt ${operand}"),
+            AssemblySnippet::PopFloat(Some(operand)) => format!("fstpt ${operand}"),
+            AssemblySnippet::PopFloat(None) => "fstp %st(0)".into(),
+            AssemblySnippet::FloatRegister(depth) => format!("%st({depth})"),
+        })
     }
 
     fn tables(&self) -> &'static Tables {

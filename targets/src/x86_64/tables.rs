@@ -16,6 +16,10 @@ fn is_u16(value: i64) -> bool {
     u16::try_from(value).is_ok()
 }
 
+fn is_depth(value: i64) -> bool {
+    (0..8).contains(&value)
+}
+
 fn is_u8(value: i64) -> bool {
     u8::try_from(value).is_ok()
 }

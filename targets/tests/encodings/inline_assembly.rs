@@ -8,11 +8,7 @@ use seldag_machine::{
 
 pub fn assemble_inline(target: &dyn Target, text: &str) -> Result<Vec<u8>, Error> {
     let mut function = Function::default();
-    function.inline_assembly.push(InlineAssembly {
-        template: text.replace('$', "$$"),
-        is_second_dialect: false,
-        sizes: Vec::new(),
-    });
+    function.inline_assembly.push(InlineAssembly { template: text.replace('$', "$$"), ..InlineAssembly::default() });
     let inst = function.new_inst(Opcode::INLINE_ASM, &[Operand::Imm(0)], 0);
     function.insts.push(inst);
     function.blocks.push(BlockData { insts: Span::new(0, 1), ..BlockData::default() });

@@ -94,9 +94,9 @@ fn inline_assembly_names_what_it_cannot_assemble() {
         ),
         ("addl %rax, %ebx", "the instruction `addl %rax, %ebx` is not supported"),
         ("jmp 2f", "the instruction `jmp 2f` is not supported"),
-        (".pushsection .data", "the directive `.pushsection` is not supported"),
+        (".macro twice", "the directive `.macro` is not supported"),
         (".p2align 40", "`.p2align 40` is no alignment up to 65536 bytes"),
-        (".byte 1/0", "`1/0` is no number, in `.byte`"),
+        (".byte 1/0", "`.byte` is not supported with `1/0`"),
         ("twice: twice:", "the label `twice` is defined twice"),
     ] {
         assert_eq!(assemble_inline(&X86_64, text).unwrap_err().to_string(), format!("in inline assembly, {cause}"));

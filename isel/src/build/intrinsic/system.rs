@@ -30,7 +30,12 @@ impl Builder<'_> {
                 let frame = (0..depth).fold(own, |frame, _| self.lowering.load(ValueType::POINTER, frame, 0, word));
                 match name {
                     "frameaddress" => frame,
-                    "returnaddress" => self.lowering.load(ValueType::POINTER, frame, 8, word),
+                    "returnaddress" => {
+                        let (address, key) =
+                            (self.lowering.load(ValueType::POINTER, frame, 8, word), self.constant(ValueType::I32, 0));
+                        // This function or any caller may have signed it.
+                        self.target_intrinsic("ptrauth.strip", call, &[address, key]).unwrap_or(address)
+                    }
                     _ => self.binary_with(Op::Add, frame, 8),
                 }
             }

@@ -1,6 +1,7 @@
 //! Inline assembly: writes its operands into the template, and reads those of its instructions back.
 
 mod intel;
+mod x87;
 
 use super::printer;
 use super::tables::{NAMES, mode};
@@ -26,7 +27,9 @@ const CONDITION_ALIASES: [(&str, &str); 14] = [
 ];
 
 /// The other names of instructions, as the start of a mnemonic.
-const ALIASES: [(&str, &str); 10] = [
+const ALIASES: [(&str, &str); 12] = [
+    ("cwde", "cwtl"),
+    ("wait", "fwait"),
     ("sal", "shl"),
     ("movabs", "mov"),
     ("callq", "call"),
@@ -59,6 +62,14 @@ pub(super) fn constraint(code: &str) -> Option<Constraint> {
         "x" | "v" | "^Y2" | "^Yi" => Constraint::Class(RegClass::Vector),
         "a" | "b" | "c" | "d" => Constraint::Register(register(&format!("{code}x"))?.0),
         "S" | "D" => Constraint::Register(register(&format!("{code}i"))?.0),
+        "f" => Constraint::FloatStack(None),
+        "t" | "{st}" => Constraint::FloatStack(Some(0)),
+        "u" => Constraint::FloatStack(Some(1)),
+        _ if code.starts_with("{st(") => {
+            Constraint::FloatStack(Some(code[4..].strip_suffix(")}")?.parse().ok().filter(|&depth| depth < 8)?))
+        }
+        "p" | "R" => Constraint::Class(RegClass::Integer),
+        "^Ws" => Constraint::Immediate,
         "^Yz" => Constraint::Register(register("xmm0")?.0),
         "I" | "J" | "K" | "L" | "M" | "N" | "O" | "e" | "Z" => Constraint::Immediate,
         _ => return None,
@@ -91,7 +102,17 @@ pub(super) fn print(operand: Operand, size: u8, modifier: &str, is_intel: bool, 
         }
         (Operand::Imm(value), "" | "b" | "w" | "k" | "q") => write!(out, "{dollar}{value}"),
         (Operand::Imm(value), "P") => write!(out, "{value}"),
-        (Operand::Symbol(symbol, 0), "c" | "P") => out.symbol(symbol),
+        (Operand::Symbol(symbol, addend), "c" | "P" | "p" | "a") => {
+            out.symbol(symbol);
+            out.addend(addend);
+            out.text += if modifier != "a" {
+                ""
+            } else if is_intel {
+                "[rip]"
+            } else {
+                "(%rip)"
+            };
+        }
         (Operand::Mem(address), "H") => {
             return print(
                 Operand::Mem(Address { offset: address.offset.wrapping_add(8), ..address }),
@@ -118,7 +139,11 @@ pub(super) fn spellings(text: &str, is_intel: bool) -> Vec<String> {
     let alias = ALIASES.iter().find_map(|(alias, name)| Some([name, mnemonic.strip_prefix(alias)?].concat()));
     let mnemonic = alias.as_deref().unwrap_or(mnemonic);
     let (operands, size) = if is_intel { intel::translate(mnemonic, operands) } else { (operands.into(), None) };
-    let mut mnemonics = vec![mnemonic.to_owned()];
+    if mnemonic.starts_with('f') {
+        return x87::spellings(mnemonic, &operands, is_intel.then_some(size));
+    }
+    let (mut mnemonics, size) =
+        (vec![mnemonic.to_owned()], size.map(|bytes| ["b", "w", "l", "q"][bytes.ilog2().min(3) as usize]));
     if let Some(stem @ ("movz" | "movs")) = mnemonic.strip_suffix('x').or(mnemonic.strip_suffix("xd")) {
         let sources = ["b", "w", "l"].into_iter().filter(|&it| size.is_none_or(|size| size == it));
         mnemonics.extend(sources.flat_map(|from| ["l", "q"].map(|to| format!("{stem}{from}{to}"))));
@@ -127,7 +152,7 @@ pub(super) fn spellings(text: &str, is_intel: bool) -> Vec<String> {
         mnemonics.extend(suffixes.map(|suffix| format!("{mnemonic}{suffix}")));
     }
     let mut all: Vec<_> = mnemonics.iter().map(|mnemonic| format!("{mnemonic}{operands}")).collect();
-    if ["shl", "shr", "sar", "rol", "ror"].iter().any(|shift| mnemonic.starts_with(shift)) {
+    if ["shl", "shr", "sar", "rol", "ror", "rcl", "rcr"].iter().any(|shift| mnemonic.starts_with(shift)) {
         all.extend(mnemonics.iter().map(|mnemonic| format!("{mnemonic} $1,{operands}")));
     }
     all
@@ -146,9 +171,11 @@ pub(super) fn parse<'t>(
     let text = match (modifier, text.strip_prefix('*')) {
         ("target", Some(indirect)) => indirect,
         ("target", None) => {
-            let (symbol, rest) = statement.leading_symbol(text).filter(|_| info.forms.contains(Forms::SYMBOL))?;
-            return Some((Operand::Symbol(symbol, 0), rest.strip_prefix("@PLT").unwrap_or(rest)));
+            let (symbol, addend, rest) =
+                statement.leading_symbol(text).filter(|_| info.forms.contains(Forms::SYMBOL))?;
+            return Some((Operand::Symbol(symbol, addend), after(rest, "@PLT").unwrap_or(rest)));
         }
+        ("bare", _) => return statement.leading_number(text).map(|(value, rest)| (Operand::Imm(value), rest)),
         _ => text,
     };
     if let Some(((register, size), rest)) = leading_register(text) {
@@ -167,6 +194,11 @@ pub(super) fn parse<'t>(
     }
 }
 
+/// What follows `word` at the start of `text`, in any case.
+fn after<'t>(text: &'t str, word: &str) -> Option<&'t str> {
+    text.split_at_checked(word.len()).filter(|(start, _)| start.eq_ignore_ascii_case(word)).map(|(_, rest)| rest)
+}
+
 fn leading_register(text: &str) -> Option<((PReg, u8), &str)> {
     let text = text.trim_start().strip_prefix('%')?;
     let (name, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len()));
@@ -178,12 +210,11 @@ fn address<'t>(text: &'t str, statement: Statement) -> Option<(Address, &'t str)
     let segments = [("%fs:", mode::FS), ("%gs:", mode::GS)];
     let segment = segments.iter().find_map(|&(name, mode)| Some((mode, text.strip_prefix(name)?)));
     let (mode, text) = segment.unwrap_or((mode::PLAIN, text));
-    let (symbol, text) = statement.leading_symbol(text).map_or((None, text), |(symbol, rest)| (Some(symbol), rest));
+    if let Some((symbol, addend, rest)) = statement.leading_symbol(text) {
+        return symbol_address(Address { mode, ..Address::new(symbol, addend.try_into().ok()?) }, rest);
+    }
     let (offset, rest) = statement.leading_number(text).unwrap_or((0, text));
     let mut address = Address { mode, ..Address::new(AddressPart::NONE, offset.try_into().ok()?) };
-    if let Some(symbol) = symbol {
-        return Some((Address { base: symbol.into(), ..address }, rest.strip_prefix("(%rip)")?));
-    }
     let Some((inside, rest)) = rest.trim_start().strip_prefix('(').and_then(|it| it.split_once(')')) else {
         return (rest.len() < text.len()).then_some((address, rest));
     };
@@ -196,4 +227,19 @@ fn address<'t>(text: &'t str, statement: Statement) -> Option<(Address, &'t str)
     }
     address.shift = ["1", "2", "4", "8"].iter().position(|it| *it == parts.clone().next().unwrap_or("1"))? as u8;
     (address.index != super::tables::register::RSP.into() && parts.nth(1).is_none()).then_some((address, rest))
+}
+
+/// What follows the symbol of an address: how it is reached, and from where.
+fn symbol_address(address: Address, text: &str) -> Option<(Address, &str)> {
+    let Some(rest) = after(text, "@TPOFF") else {
+        let tables = [("@GOTPCREL", mode::GOT), ("@GOTTPOFF", mode::GOTTPOFF), ("", mode::PLAIN)];
+        let (mode, rest) = tables.into_iter().find_map(|(name, mode)| Some((mode, after(text, name)?)))?;
+        return Some((Address { mode, ..address }, after(rest, "(%rip)").filter(|_| address.mode == mode::PLAIN)?));
+    };
+    if address.mode == mode::FS {
+        return Some((Address { mode: mode::FS_TPOFF, ..address }, rest.strip_prefix("()").unwrap_or(rest)));
+    }
+    let ((thread, size), rest) = leading_register(rest.strip_prefix('(')?)?;
+    let rest = rest.strip_prefix(')').filter(|_| size == 8 && address.mode == mode::PLAIN)?;
+    Some((Address { base: thread.into(), index: address.base, mode: mode::TPOFF, ..address }, rest))
 }

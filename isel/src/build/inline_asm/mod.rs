@@ -3,12 +3,15 @@
 //! The node's inputs and results are the operands that need registers. The machine crate assembles the template once
 //! those are allocated.
 
+mod float_stack;
+mod jumps;
+
 use super::Builder;
-use crate::Constraint;
 use crate::types::{Values, register_for};
+use crate::{AssemblySnippet, Constraint};
 use seldag_dag::{Head, MemoryInfo, NodeMaker, Op, SdValue, ValueType};
 use seldag_ir::{self as ir, AsmFlags, Call, InlineAsm};
-use seldag_machine::{Edge, InlineAssembly, Operand, PReg, RegClass, RegSet, Role, Symbol};
+use seldag_machine::{InlineAssembly, Operand, PReg, RegClass, RegSet, Role, Symbol};
 
 /// More operands than any front end allows.
 const MOST_OPERANDS: usize = 64;
@@ -28,6 +31,8 @@ pub(crate) enum AsmOperand {
 struct Output {
     register_type: ValueType,
     ty: ValueType,
+    /// Where the assembly leaves it, if not in a register.
+    slot: Option<SdValue>,
     /// Without an address, it is the next of the call's results.
     address: Option<SdValue>,
 }
@@ -35,11 +40,15 @@ struct Output {
 #[derive(Default)]
 struct Plan {
     template: String,
+    /// The lines that turn flags into outputs.
+    ending: String,
     operands: Vec<AsmOperand>,
     sizes: Vec<u8>,
     inputs: Values,
     outputs: Vec<Output>,
     clobbers: RegSet,
+    spelled: Vec<(usize, String)>,
+    floats: float_stack::FloatStack,
 }
 
 type Planned<T = ()> = Result<T, String>;
@@ -75,6 +84,7 @@ impl Plan {
 
     /// Appends the clobbers. No operand may be in a clobbered register unless it asks for that one.
     fn finish(&mut self) -> Planned {
+        self.template += &self.ending;
         let (written, read) = (self.fixed(true)?, self.fixed(false)?);
         for operand in &mut self.operands {
             if let AsmOperand::Def { role, fixed: Some(register), .. } = operand
@@ -108,36 +118,24 @@ fn codes(mut text: &str) -> impl Iterator<Item = &str> {
 impl Builder<'_> {
     /// Gives the value of the call.
     pub(super) fn inline_assembly(&mut self, assembly: &InlineAsm, call: &Call) -> SdValue {
-        let results =
-            self.plan_assembly(assembly, call).map(|plan| self.make_assembly(assembly, plan)).unwrap_or_else(|cause| {
-                self.refuse(format!("in inline assembly, {cause}"));
-                Values::new()
-            });
+        let results = self.assembly_results(assembly, call, false);
         self.assemble_from(call.result, &mut results.into_iter())
     }
 
-    /// A `callbr`, which goes on to the first of its `successors` unless the assembly jumps to another.
-    pub(super) fn assembly_with_jumps(&mut self, successors: &[ir::Block]) {
-        let call = self.ir.body.call(self.local);
-        let Some(ir::Constant::InlineAsm(assembly)) = self.ir.body.constant(call.callee) else {
-            return self.refuse("a `callbr` of anything but inline assembly is not supported");
-        };
-        if assembly
-            .constraints
-            .split(',')
-            .any(|constraint| constraint.starts_with('=') && !constraint.starts_with("=*m"))
-        {
-            return self.refuse("a `callbr` with outputs in registers is not supported");
-        }
-        let order = successors[1..].iter().chain(&successors[..1]);
-        let edges: Vec<Edge> =
-            order.map(|&block| self.edge(block, if block == successors[0] { 16 } else { 1 })).collect();
-        self.export_until(self.local);
-        self.inline_assembly(assembly, &call);
-        self.end_block(&edges);
+    /// With `reports_exit`, its jumps stay inside it, and one more result says which was taken.
+    fn assembly_results(&mut self, assembly: &InlineAsm, call: &Call, reports_exit: bool) -> Values {
+        let plan = self.plan_assembly(assembly, call, reports_exit);
+        plan.map(|plan| self.make_assembly(assembly, plan)).unwrap_or_else(|cause| {
+            self.refuse(format!("in inline assembly, {cause}"));
+            Values::new()
+        })
     }
 
-    fn plan_assembly(&mut self, assembly: &InlineAsm, call: &Call) -> Planned<Plan> {
+    fn snippet(&self, wanted: AssemblySnippet) -> Planned<String> {
+        self.target.assembly_text(wanted).ok_or_else(|| "this target does not have such an operand".into())
+    }
+
+    fn plan_assembly(&mut self, assembly: &InlineAsm, call: &Call, reports_exit: bool) -> Planned<Plan> {
         let mut plan = Plan { template: assembly.text.to_string(), ..Plan::default() };
         let mut results = self.lowering.leaves(self.ir.module.types(), call.result).into_iter().map(|leaf| leaf.0);
         let mut arguments = call.arguments.iter().zip(call.argument_attributes);
@@ -171,6 +169,10 @@ impl Builder<'_> {
                 return Err(format!("there are more than {MOST_OPERANDS} operands"));
             }
         }
+        if reports_exit {
+            self.plan_exits(&mut plan)?;
+        }
+        self.plan_float_stack(&mut plan)?;
         plan.finish().map(|()| plan)
     }
 
@@ -178,7 +180,10 @@ impl Builder<'_> {
     /// record saves.
     fn plan_clobber(&mut self, plan: &mut Plan, text: &str) {
         let registers = self.target.registers();
-        match self.any_named_register(text) {
+        if let Some(Constraint::FloatStack(Some(depth))) = self.target.constraint(text) {
+            plan.floats.clobbered |= 1 << depth;
+        }
+        match self.any_named_register(text).filter(|_| !self.is_naked()) {
             Some(register) if registers.allocatable.contains(register) => plan.clobbers.insert(register),
             Some(register) if register != registers.stack_pointer => self.function.frame.frame_pointer = true,
             _ => {}
@@ -241,17 +246,22 @@ impl Builder<'_> {
         ty: ValueType,
         address: Option<SdValue>,
     ) -> Planned {
+        if let Some(depth) = self.float_stack_choice(text, ty) {
+            self.plan_float_output(plan, depth, Output { register_type: ValueType::F80, ty, slot: None, address });
+            return Ok(());
+        }
         let condition =
             text.strip_prefix("{@cc").and_then(|it| it.strip_suffix('}')).filter(|_| ty.is_scalar_integer());
-        let (register_type, fixed) = match condition.and_then(|it| self.target.set_from_flags(it, plan.operands.len()))
+        let (register_type, fixed) = match condition
+            .and_then(|it| self.target.assembly_text(AssemblySnippet::SetFromFlags(it, plan.operands.len())))
         {
             Some(line) => {
-                plan.template.extend(["\n", &line]);
+                plan.ending.extend(["\n", &line]);
                 (ValueType::I8, None)
             }
             None => self.register_choice(text, ty).ok_or_else(|| unsupported(text, ty))?,
         };
-        plan.outputs.push(Output { register_type, ty, address });
+        plan.outputs.push(Output { register_type, ty, slot: None, address });
         plan.add(AsmOperand::Def { role, fixed, tied: None }, register_type.bytes());
         Ok(())
     }
@@ -305,6 +315,8 @@ impl Builder<'_> {
             .filter(|_| choices.contains(&Constraint::Immediate) && (is_small || register.is_none() || text == "X"))
         {
             plan.add(AsmOperand::Literal(literal), 0);
+        } else if let Some(depth) = self.float_stack_choice(text, node.ty).filter(|_| register.is_none()) {
+            self.plan_float_input(plan, depth, value);
         } else if let Some((ty, fixed)) = register {
             let input = plan.add_input(self.unary(Op::Bitcast, ty, value));
             plan.add(AsmOperand::Use { input, fixed }, ty.bytes());
@@ -322,13 +334,21 @@ impl Builder<'_> {
 
     fn plan_tied_input(&mut self, plan: &mut Plan, output: usize, value: SdValue) -> Planned {
         let (own_index, ty) = (plan.operands.len() as u8 + 1, self.dag.ty(value));
+        if let Some(depth) =
+            plan.floats.depth_of_output(output).filter(|_| ty.is_float() && !ty.is_vector() && ty.bits() <= 80)
+        {
+            plan.floats.clobbered |= 1 << depth;
+            self.plan_float_input(plan, Some(depth), value);
+            return Ok(());
+        }
         let earlier_outputs =
             plan.operands.iter().take(output).filter(|it| matches!(it, AsmOperand::Def { .. })).count();
         let Some(AsmOperand::Def { tied: tied @ None, fixed, .. }) = plan.operands.get_mut(output) else {
             return Err(format!("the constraint `{output}` names no free output in a register"));
         };
         *tied = Some(own_index);
-        let (fixed, register_type) = (*fixed, plan.outputs[earlier_outputs].register_type);
+        let (fixed, register_type) =
+            (*fixed, register_types(&plan.outputs).nth(earlier_outputs).expect("each definition is an output"));
         let value = match () {
             _ if ty.is_scalar_integer() && register_type.is_scalar_integer() => {
                 self.resize(Op::AnyExt, register_type, value)
@@ -346,31 +366,33 @@ impl Builder<'_> {
 
     /// Makes the node, and gives the results of the call.
     fn make_assembly(&mut self, assembly: &InlineAsm, plan: Plan) -> Values {
-        let Plan { template, operands, sizes, inputs, outputs, .. } = plan;
-        if assembly.flags.contains(AsmFlags::ALIGN_STACK) {
+        let Plan { template, operands, sizes, spelled, inputs, outputs, .. } = plan;
+        if assembly.flags.contains(AsmFlags::ALIGN_STACK) && !self.is_naked() {
             let (align, frame) = (self.target.registers().stack_align, &mut self.lowering.function.frame);
             (frame.no_red_zone, frame.realign) = (true, frame.realign.max(align));
         }
-        let types: Vec<_> = outputs.iter().map(|output| output.register_type).collect();
+        let types: Vec<_> = register_types(&outputs).collect();
         let head = Head::new(Op::InlineAsm, types.first().copied().unwrap_or(ValueType::CHAIN))
             .with_payload(self.assemblies.len() as u32);
         let is_second_dialect = assembly.flags.contains(AsmFlags::INTEL_DIALECT);
-        self.function.inline_assembly.push(InlineAssembly { template, is_second_dialect, sizes });
+        self.function.inline_assembly.push(InlineAssembly { template, is_second_dialect, sizes, spelled });
         self.assemblies.push(operands);
         let node = self.dag.insert_with_results(head, types.get(1..).unwrap_or_default(), &inputs);
-        let mut results = Values::new();
-        for (number, Output { register_type, ty, address }) in outputs.into_iter().enumerate() {
-            let value = self.unary(
-                if ty.bits() > register_type.bits() {
-                    Op::ZExt
-                } else if ty.bits() < register_type.bits() {
-                    Op::Trunc
-                } else {
-                    Op::Bitcast
-                },
-                ty,
-                node.result(number),
-            );
+        let (mut results, mut registers) = (Values::new(), self.dag.results(node));
+        for Output { register_type, ty, slot, address } in outputs {
+            let value = match slot {
+                Some(slot) => {
+                    let extended = NodeMaker::load(self.lowering, register_type, slot, 0, MemoryInfo::aligned(16));
+                    self.convert_float(ty, extended)
+                }
+                None => {
+                    let register = registers.next().expect("each definition is a result");
+                    match ty.bits() == register_type.bits() {
+                        true => self.unary(Op::Bitcast, ty, register),
+                        false => self.resize(Op::ZExt, ty, register),
+                    }
+                }
+            };
             match address {
                 Some(address) => NodeMaker::store(self.lowering, value, address, 0, MemoryInfo::aligned(1)),
                 None => results.push(value),
@@ -382,4 +404,9 @@ impl Builder<'_> {
 
 fn unsupported(constraint: &str, ty: ValueType) -> String {
     format!("the constraint `{constraint}` is not supported for this operand of type {ty}")
+}
+
+/// The types of the outputs that are in registers.
+fn register_types(outputs: &[Output]) -> impl Iterator<Item = ValueType> {
+    outputs.iter().filter(|output| output.slot.is_none()).map(|output| output.register_type)
 }
