@@ -1,6 +1,7 @@
 //! What the tests of this crate share: compiling, linking and running for a target, and comparing with `llc`.
 
 mod differential;
+pub mod headers;
 
 pub use differential::{Case, Input, compare_with_llc};
 

@@ -67,7 +67,7 @@ const AARCH64_FORMAT: Format = Format {
         GNU_PROPERTY_AARCH64_FEATURE_1_AND,
         &[Protection::BRANCH_TARGETS, Protection::SIGNED_RETURNS, Protection::SHADOW_STACK],
     ),
-    assembly_preamble: "\t.arch armv8.5-a+crypto+fp16\n",
+    assembly_preamble: "\t.arch armv8.5-a+crypto+fp16+dotprod\n",
 };
 
 impl Format {

@@ -41,12 +41,20 @@ fn host_has(feature: &str) -> bool {
         ("avx", has!("avx")), ("avx2", has!("avx2")), ("fma", has!("fma")), ("f16c", has!("f16c")),
         ("crc32", has!("sse4.2")), ("popcnt", has!("popcnt")), ("lzcnt", has!("lzcnt")), ("bmi", has!("bmi1")),
         ("bmi2", has!("bmi2")), ("movbe", has!("movbe")), ("cx16", has!("cmpxchg16b")), ("aes", has!("aes")),
-        ("pclmul", has!("pclmulqdq")),
+        ("pclmul", has!("pclmulqdq")), ("sha", has!("sha")),
     ];
     #[cfg(target_arch = "aarch64")]
     use std::arch::is_aarch64_feature_detected as has;
     #[cfg(target_arch = "aarch64")]
-    let known = [("crc", has!("crc")), ("aes", has!("aes")), ("lse", has!("lse")), ("rcpc", has!("rcpc"))];
+    let known = [
+        ("crc", has!("crc")),
+        ("aes", has!("aes")),
+        ("lse", has!("lse")),
+        ("rcpc", has!("rcpc")),
+        ("sha2", has!("sha2")),
+        ("rdm", has!("rdm")),
+        ("dotprod", has!("dotprod")),
+    ];
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let known = [];
     known.contains(&(feature, true))

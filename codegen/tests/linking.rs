@@ -80,12 +80,6 @@ fn compare_with_clang(source: &str, target: &str, flags: &str) {
 }
 
 #[test]
-#[ignore = "needs clang-22, GCC for AArch64, and QEMU"]
-fn neon_intrinsics_give_what_clang_makes_of_them() {
-    compare_with_clang("neon.c", "aarch64", "-march=armv8-a+crc+aes -O1");
-}
-
-#[test]
 #[ignore = "needs clang-22, GCC for both targets, and QEMU"]
 fn assembly_text_means_what_it_does_to_clang_with_and_without_branch_protection() {
     for (target, protection) in [("x86_64", "-fcf-protection"), ("aarch64", "-mbranch-protection=standard")] {

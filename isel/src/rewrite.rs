@@ -100,6 +100,7 @@ impl Rewrite<'_> {
             TypeChange::Same => ty,
             TypeChange::Integer => ty.to_integer(),
             TypeChange::Boolean => ty.boolean(),
+            TypeChange::Lane => ty.lane(),
             TypeChange::IntegerLane => ty.lane().to_integer(),
             TypeChange::DoubleLanes => ty.with_lane_bits(2 * ty.lane_bits()),
             TypeChange::Half => ty.half(),

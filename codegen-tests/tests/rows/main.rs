@@ -1,7 +1,7 @@
 //! Every rule of every table is executed and checked.
 //!
 //! From each rule's shape, IR is drawn at random until the rule fires, and the result is compared with `llc`'s. A rule for
-//! which that fails must be reached by a program in `executed/`. With `ROWS=file.table:12`, only the rules whose place
+//! which that fails must be reached by a program in `executed/`, or by that of the test `headers`. With `ROWS=file.table:12`, only the rules whose place
 //! ends so are generated.
 
 mod constants;
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use seldag::Emit;
 use seldag_isel::Target;
 use seldag_isel::table::{COMMON, Tables};
-use seldag_tests::{Case, Platform, compare_with_llc, executed_programs};
+use seldag_tests::{Case, Platform, compare_with_llc, executed_programs, headers};
 use shape::Rule;
 use std::collections::BTreeSet;
 
@@ -76,6 +76,10 @@ fn test_target(name: &str, target: &dyn Target, filter: &str) -> (Places, Places
             break;
         }
         reached.extend(Platform::levels(name).into_iter().flat_map(|platform| rows_applied(platform, &text)));
+    }
+    if !rules.iter().all(|rule| reached.contains(&rule.place)) {
+        let folder = tempfile::tempdir().unwrap();
+        reached.extend(rows_applied(platform, &headers::program(name, folder.path()).0));
     }
     (rules.into_iter().map(|rule| rule.place).collect(), reached, failures)
 }

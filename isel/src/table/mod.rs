@@ -225,6 +225,8 @@ pub enum TypeChange {
     Integer,
     /// The type of a comparison.
     Boolean,
+    /// One lane.
+    Lane,
     /// An integer as wide as one lane.
     IntegerLane,
     /// Integer lanes of twice the width.

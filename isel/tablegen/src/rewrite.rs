@@ -9,9 +9,10 @@ use crate::shape::{Shape, check_input_count, read_op};
 use crate::token::Cursor;
 use seldag_dag::{Op, OpTraits, ValueType};
 
-const TYPE_CHANGES: [(&str, &str); 5] = [
+const TYPE_CHANGES: [(&str, &str); 6] = [
     ("int", "Integer"),
     ("boolean", "Boolean"),
+    ("lane", "Lane"),
     ("int_lane", "IntegerLane"),
     ("double", "DoubleLanes"),
     ("half", "Half"),

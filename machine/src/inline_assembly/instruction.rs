@@ -23,10 +23,8 @@ impl Piece<'_> {
         };
         let whole = lower_mnemonic(whole);
         let (prefix, rest) = head_and_rest(&whole);
-        let done = match target.is_prefix(prefix) && !rest.is_empty() {
-            true => emit(prefix).and_then(|()| emit(&lower_mnemonic(rest))),
-            false => emit(&whole),
-        };
+        let done = emit(&whole)
+            .or_else(|| target.is_prefix(prefix).then(|| emit(prefix).and_then(|()| emit(&lower_mnemonic(rest))))?);
         done.ok_or_else(|| {
             format!("the instruction `{}` is not supported", whole.split_whitespace().collect::<Vec<_>>().join(" "))
         })
@@ -42,7 +40,10 @@ fn find(text: &str, statement: Statement, target: &dyn Target) -> Option<(Opcode
     let initial = text.as_bytes().first();
     let may_match =
         |row: &InstInfo| matches!(row.syntax.first(), Some(SyntaxPiece::Text(it)) if it.as_bytes().first() == initial);
-    let mut rows = (0..).zip(target.instructions()).filter(|(_, row)| may_match(row));
+    let rows = (0..).zip(target.instructions()).filter(|(_, row)| may_match(row));
+    // A label is also a symbol, but a branch to it needs no linker and may be shorter.
+    let takes_label = |row: &InstInfo| row.operands.iter().any(|operand| operand.forms.contains(Forms::BLOCK));
+    let mut rows = rows.clone().filter(|(_, row)| takes_label(row)).chain(rows.filter(|(_, row)| !takes_label(row)));
     rows.find_map(|(opcode, row)| Some((Opcode(opcode), read_operands(text, row, statement, target)?)))
 }
 

@@ -16,6 +16,20 @@ fn is_u16(value: i64) -> bool {
     u16::try_from(value).is_ok()
 }
 
+fn is_scale(value: i64) -> bool {
+    matches!(value, 1 | 2 | 4 | 8)
+}
+
+/// The address of a gather.
+fn scaled(base: Operand, indices: Operand, scale: Operand) -> Operand {
+    let address = seldag_machine::Address::new(base.register(), 0);
+    Operand::Mem(seldag_machine::Address {
+        index: indices.register().into(),
+        shift: scale.immediate().ilog2() as u8,
+        ..address
+    })
+}
+
 fn is_depth(value: i64) -> bool {
     (0..8).contains(&value)
 }

@@ -7,7 +7,7 @@ use seldag_targets::aarch64::address::family;
 use seldag_targets::aarch64::tables::{mode, register::*};
 
 impl Samples for AArch64 {
-    const ARGUMENTS: &[&str] = &["-triple=aarch64-linux-gnu", "-mattr=+v8.3a,+aes"];
+    const ARGUMENTS: &[&str] = &["-triple=aarch64-linux-gnu", "-mattr=+v8.3a,+aes,+sha2,+dotprod"];
 
     fn addresses(&self, row: &InstInfo, operand: &OperandInfo) -> Vec<Address> {
         let size = i32::from(operand.size);

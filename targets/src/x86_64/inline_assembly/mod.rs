@@ -27,7 +27,8 @@ const CONDITION_ALIASES: [(&str, &str); 14] = [
 ];
 
 /// The other names of instructions, as the start of a mnemonic.
-const ALIASES: [(&str, &str); 12] = [
+const ALIASES: [(&str, &str); 13] = [
+    ("notrack", "ds"),
     ("cwde", "cwtl"),
     ("wait", "fwait"),
     ("sal", "shl"),
@@ -155,7 +156,22 @@ pub(super) fn spellings(text: &str, is_intel: bool) -> Vec<String> {
     if ["shl", "shr", "sar", "rol", "ror", "rcl", "rcr"].iter().any(|shift| mnemonic.starts_with(shift)) {
         all.extend(mnemonics.iter().map(|mnemonic| format!("{mnemonic} $1,{operands}")));
     }
+    if matches!(mnemonic, "lea" | "leal") {
+        all.extend(with_wide_address(&operands).map(|operands| format!("leal{operands}")));
+    }
     all
+}
+
+/// The operands with the whole registers in their address. That changes no bit of the low 32 of the sum.
+fn with_wide_address(operands: &str) -> Option<String> {
+    let (before, (inside, after)) =
+        operands.rsplit_once('(').and_then(|(before, rest)| Some((before, rest.split_once(')')?)))?;
+    let widened = |part| {
+        leading_register(part)
+            .filter(|it| it.0.1 == 4)
+            .map_or(part.into(), |((register, _), _)| format!("%{}", printer::register_name(register, 8)))
+    };
+    Some(format!("{before}({}){after}", inside.split(',').map(widened).collect::<Vec<String>>().join(",")))
 }
 
 pub(super) fn parse<'t>(
