@@ -68,13 +68,16 @@ impl Case {
 
 /// For each case, on how many inputs the builds agreed: none if it crashes `llc`. The error shows the cases on which they did not.
 ///
-/// `llc` has faults of its own in vector code. So where the builds differ, its build of the same function with each vector
-/// operation taken apart into scalars decides.
+/// `llc` has faults of its own, mostly in odd vectors. So where the builds differ, ours must agree with its build of the
+/// same function after one of `opt`'s rewrites.
 pub fn compare_with_llc(platform: Platform, cases: &[Case]) -> Result<Vec<usize>, String> {
-    compare(platform, cases, false)
+    compare(platform, cases, None)
 }
 
-fn compare(platform: Platform, cases: &[Case], in_scalars: bool) -> Result<Vec<usize>, String> {
+/// Passes of `opt`: the first takes vector operations apart into scalars.
+const SECOND_OPINIONS: [&str; 2] = ["scalarizer<load-store>", "default<O2>"];
+
+fn compare(platform: Platform, cases: &[Case], passes: Option<&str>) -> Result<Vec<usize>, String> {
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let write =
         |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).map_err(|error| error.to_string());
@@ -95,11 +98,8 @@ fn compare(platform: Platform, cases: &[Case], in_scalars: bool) -> Result<Vec<u
         "LLVM_DISABLE_SYMBOLIZATION=1 llc-22 -O0 -fast-isel=0 -global-isel=0 -relocation-model=pic -mtriple={}-linux-gnu {cpu}",
         platform.target
     );
-    if in_scalars {
-        shell(
-            folder.path(),
-            "opt-22 -S -passes='scalarizer<load-store>' theirs.ll -o scalars.ll && mv scalars.ll theirs.ll",
-        )?;
+    if let Some(passes) = passes {
+        shell(folder.path(), &format!("opt-22 -S -passes='{passes}' theirs.ll -o next.ll && mv next.ll theirs.ll"))?;
     }
     match shell(folder.path(), &format!("{llc} -filetype=obj theirs.ll")) {
         Err(failure) if failure.contains("PLEASE submit a bug report") => {
@@ -107,7 +107,7 @@ fn compare(platform: Platform, cases: &[Case], in_scalars: bool) -> Result<Vec<u
             return Ok(if first.is_empty() {
                 vec![0]
             } else {
-                [compare(platform, first, in_scalars)?, compare(platform, second, in_scalars)?].concat()
+                [compare(platform, first, passes)?, compare(platform, second, passes)?].concat()
             });
         }
         outcome => outcome?,
@@ -115,11 +115,15 @@ fn compare(platform: Platform, cases: &[Case], in_scalars: bool) -> Result<Vec<u
     let report = platform.link_and_run(folder.path(), "driver.c ours.o theirs.o")?;
     let (mut agreements, mut failures) = (Vec::new(), String::new());
     for (line, case) in report.lines().zip(cases) {
-        let second_opinion = || {
-            let count = compare(platform, std::slice::from_ref(case), true).ok()?[0];
-            (count > 0).then_some(count).inspect(|_| println!("{}: only llc's scalar code agrees", case.name))
+        let second_opinion = |passes| {
+            let count = compare(platform, std::slice::from_ref(case), Some(passes)).ok()?[0];
+            (count > 0).then_some(count).inspect(|_| println!("{}: llc agrees only after `{passes}`", case.name))
         };
-        match line.parse().ok().or_else(|| if in_scalars { None } else { second_opinion() }) {
+        match line
+            .parse()
+            .ok()
+            .or_else(|| SECOND_OPINIONS.into_iter().filter(|_| passes.is_none()).find_map(second_opinion))
+        {
             Some(count) => agreements.push(count),
             None => {
                 failures +=

@@ -23,7 +23,7 @@ fn settings(target: &str) -> [&'static str; 3] {
 
 /// Functions that are privileged, change the state of the CPU, give what differs from run to run, or need other features.
 const LEFT_OUT: &str = "tile|eflags|rdpmc|rdtsc|wbinvd|monitor|mwait|malloc|_free|xgetbv|undefined|_cast.*128_.*256|pconfig|encl|\
-    _(bf16|mf8)|^v(?:[^lsc]|s[^t]|c[^v]).*_f16|vcvt.*_n_.*f16|vcvth|vcmla|vfml[as]l|v(su|us|bf)dot|vsm3|vxar|vluti|vldap1|vstl1|fpm|\
+    _(bf16|mf8)|^v(?:[^lsc]|s[^t]|c[^v]).*_f16|vcvt.*_n_.*f16|vcvth|vcmla|vbfml|vfml[as]l|v(su|us|bf)dot|vsm3|vxar|vluti|vldap1|vstl1|fpm|\
     ^__(wf[ei]|sev|chkfeat|gcs|swp|yield|nop)|prefetch|_(Interlocked|interlocked)";
 
 /// Calls that the headers offer only as macros, or whose arguments must be in a range.
@@ -48,8 +48,9 @@ fn inline_calls(text: &str, features: &str) -> Vec<(String, Vec<String>, bool)> 
     let function = Regex::new(r"(?m)^(static[^{;#]*?)\b(\w+)\s*\(([^(){};]*)\)\s*\{").unwrap();
     let (needs, is_void) = (Regex::new(r#"target_*\("([^"]*)""#).unwrap(), Regex::new(r"\bvoid\s*(__attr|$)").unwrap());
     let call = |found: regex_lite::Captures| {
-        let is_wanted = |feature| features.split(' ').any(|it| it == feature);
-        needs.captures(&found[1]).is_none_or(|needs| needs[1].split(',').all(is_wanted)).then_some(())?;
+        let is_wanted = |feature: &str| features.split(' ').any(|it| it == feature);
+        let needed = needs.captures(&found[1]).map(|needs| needs[1].to_owned());
+        needed.is_none_or(|needed| needed.split(',').all(is_wanted)).then_some(())?;
         let types = found[3].split(',').map(str::trim).filter(|it| !matches!(*it, "" | "void"));
         let types = types
             .map(|parameter| parameter.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').replace('\n', " "));
@@ -67,12 +68,11 @@ fn macro_calls(text: &str) -> Vec<(String, Vec<String>, bool)> {
     let definition = Regex::new(r"(?m)^#define (v\w+)\(([^)]*)\) __extension__ \(\{(.*)").unwrap();
     let call = |found: regex_lite::Captures| {
         let (name, body) = (&found[1], &found[3]);
-        let is_single = name.contains("64")
-            && !name.contains("laneq")
-            && !(name.contains("q_") && name.starts_with(["vld", "vst"][usize::from(name.starts_with("vst"))]));
+        let is_access = name.starts_with("vld") || name.starts_with("vst");
+        let is_single = name.contains("64") && !name.contains("laneq") && !(name.contains("q_") && is_access);
         let operand = |(index, parameter): (usize, &str)| match body.split_once(&format!(" = {};", parameter.trim())) {
             Some((before, _)) => argument(before.rsplit(' ').nth(1).unwrap(), index),
-            None if index == 0 && (name.starts_with("vld") || name.starts_with("vst")) => argument("void *", 0),
+            None if index == 0 && is_access => argument("void *", 0),
             None if name.contains("_n_") => "5".into(),
             None => if is_single || name.starts_with("vcopy") { "0" } else { "1" }.into(),
         };

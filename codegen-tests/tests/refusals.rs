@@ -38,6 +38,7 @@ const REFUSED: &[(&str, &str, &str)] = &[
         "define i32 @f(float %a) { %r = call i32 @llvm.x86.sse.movmsk.ps(float %a)  ret i32 %r }",
         "these operands",
     ),
+    ("x86_64", "define i64 @f() { %r = call i64 @llvm.x86.rdtscp()  ret i64 %r }", "these operands"),
     ("x86_64", "define void @f(ptr %p) { %v = load [70000 x i8], ptr %p  ret void }", "65536 bytes"),
     ("x86_64", r#"!llvm.module.flags = !{!0}  !0 = !{i32 8, !"kcfi", i32 1}"#, "kcfi"),
     ("x86_64", r#"!llvm.module.flags = !{!0}  !0 = !{i32 1, !"Code Model", i32 4}"#, "Code Model"),

@@ -30,6 +30,11 @@ fn parse_triple(text: &str) -> Result<Triple> {
     triple.map_err(|_| Error::new(format!("`{text}` is not a known architecture or triple; {ARCHITECTURES}")))
 }
 
+/// llvmlite says `unknown-unknown-unknown` where others say nothing.
+fn own_triple(module: &Module) -> Option<&str> {
+    module.triple().filter(|triple| !triple.is_empty() && !triple.split('-').all(|part| part == "unknown"))
+}
+
 /// Whether the CPU that runs this has a feature, named as in `target-features`.
 fn host_has(feature: &str) -> bool {
     #[cfg(target_arch = "x86_64")]
@@ -93,14 +98,14 @@ impl Machine {
     /// The machine that `target` names, or else the module, or else the host.
     pub(crate) fn for_module(module: &Module, target: Option<&str>, cpu: Option<&str>) -> Result<Self> {
         check_flags(module)?;
-        let (host, own) = (Triple::host().architecture.to_string(), module.triple().filter(|it| !it.is_empty()));
+        let (host, own) = (Triple::host().architecture.to_string(), own_triple(module));
         let machine = Self::new(target.or(own).unwrap_or(&host), cpu)?;
         machine.check_module(module).map(|()| machine)
     }
 
     /// A front end has already applied its target's rules for passing structs and variadic arguments.
     pub(crate) fn check_module(&self, module: &Module) -> Result<()> {
-        match module.triple().filter(|it| !it.is_empty()) {
+        match own_triple(module) {
             Some(own) if Self::new(own, None)?.architecture != self.architecture => Err(Error::new(format!(
                 "the module was made for `{own}`, not for `{}`; make it anew, or remove its `target` lines",
                 self.architecture

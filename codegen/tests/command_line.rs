@@ -91,6 +91,29 @@ fn a_failed_run_leaves_the_old_output_and_a_good_one_replaces_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error() {
+    let output = run_on("@a = global i8 1", "in.ll --emit ir -o /dev/full");
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write `/dev/full`"));
+}
+
+#[test]
+#[ignore = "needs `script`"]
+fn an_object_file_is_not_written_to_a_terminal() {
+    for output in ["", "-o /dev/stdout"] {
+        let line = format!("'{}' /dev/null --emit obj {output}", env!("CARGO_BIN_EXE_isel-dump"));
+        let shown = Command::new("script").args(["-qc", &line, "/dev/null"]).stdin(Stdio::null()).output().unwrap();
+        assert!(String::from_utf8_lossy(&shown.stdout).contains("not written to a terminal"));
+    }
+}
+
+#[test]
+fn the_triple_of_llvmlite_stands_for_any_target() {
+    assert!(run_on("target triple = \"unknown-unknown-unknown\"", "in.ll --target aarch64").status.success());
+}
+
+#[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.ll"), "@a = global i8 1").unwrap();

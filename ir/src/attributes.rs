@@ -98,6 +98,10 @@ pub struct Attributes {
     pub(crate) strings: Vec<(Box<str>, Box<str>)>,
     /// The text of each attribute that only optimisers read.
     pub(crate) others: Vec<Box<str>>,
+    /// What those that were read from text demand of their place.
+    pub(crate) demands: crate::verify::Demands,
+    /// The width of the type in `range`.
+    pub(crate) range_bits: Option<u32>,
 }
 
 impl From<AttributeFlags> for Attributes {
@@ -116,6 +120,8 @@ impl Attributes {
     /// Adds those of `other`. The strings are left unsorted.
     pub(crate) fn add(&mut self, other: &Self) {
         self.flags |= other.flags;
+        self.demands |= other.demands;
+        self.range_bits = other.range_bits.or(self.range_bits);
         self.ty = other.ty.or(self.ty);
         self.align = other.align.or(self.align);
         self.stack_align = other.stack_align.or(self.stack_align);
@@ -168,6 +174,8 @@ static NONE: Attributes = Attributes {
     stack_align: None,
     strings: Vec::new(),
     others: Vec::new(),
+    demands: crate::verify::Demands::empty(),
+    range_bits: None,
 };
 
 impl AttributeTable {

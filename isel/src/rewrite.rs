@@ -68,7 +68,14 @@ impl Lowering {
         self.trace_rewrite(found, source);
         let mut rewrite = Rewrite { lowering: self, found, source, temporaries: SmallVec::new() };
         found.row.steps.of(found.tables.steps).iter().for_each(|&step| rewrite.step(step));
-        rewrite.values(found.row.results)
+        let (values, root) = (rewrite.values(found.row.results), found.value(0));
+        let head = rewrite.matched()[root].head();
+        if matches!(head.op, Op::Intrinsic | Op::Effect) && !rewrite.gives_results(&values, root) {
+            let types: Vec<_> = rewrite.matched().results(root).map(|result| rewrite.matched().ty(result)).collect();
+            self.refuse(format!("`{}` does not have these results", self.tables.intrinsics[head.payload as usize].0));
+            return types.into_iter().map(|ty| self.undef(ty)).collect();
+        }
+        values
     }
 }
 
@@ -88,6 +95,13 @@ impl Rewrite<'_> {
 
     fn values(&self, arguments: Run) -> Values {
         arguments.of(self.found.tables.arguments).iter().map(|&argument| self.value(argument)).collect()
+    }
+
+    /// Whether `values` can stand for the results of an intrinsic, whose call no verifier has checked.
+    fn gives_results(&self, values: &[SdValue], root: SdValue) -> bool {
+        let (old, new) = (self.matched(), &self.lowering.dag);
+        old.ty(root) == ValueType::CHAIN
+            || old.results(root).map(|it| old.ty(it)).eq(values.iter().map(|&it| new.ty(it)))
     }
 
     fn ty(&self, ty: TypeOf) -> ValueType {

@@ -9,6 +9,8 @@ use super::{
     Builder, Content, Data, Definition, Field, Function, Line, LineReader, Piece, Point, SectionClass, SymbolId,
 };
 
+const LARGEST_PREFIX_ALIGN: u64 = 1 << 16;
+
 /// A compiled function with all that an object file needs from its IR body, which is gone by then.
 #[derive(Debug)]
 pub struct FunctionCode {
@@ -52,7 +54,34 @@ impl Builder<'_> {
         let class = if attributes.has(AttributeFlags::COLD) { SectionClass::ColdCode } else { SectionClass::Code };
         let align = u64::from(code.align).max(module[id].align.map_or(1, |align| align.bytes()));
         let function = Function { has_unwind_entry, handlers, lines, ..function };
+        if let Some(prefix) = self.prefix(id, align)? {
+            let (symbol, key) = (self.image.label(), self.key_of(id, class)?);
+            self.place(class, key, Piece { symbol, align, content: Content::Data(prefix) });
+        }
         self.place_global(id, class, align, Content::Function(Box::new(function)))
+    }
+
+    /// The data that lies right before a function, padded in front to a multiple of its alignment.
+    fn prefix(&mut self, id: GlobalId, align: u64) -> Result<Option<Data>> {
+        let module = self.image.module;
+        let mut data =
+            module[id].as_function().and_then(|it| it.prefix).map(|value| self.evaluate(id, value)).transpose()?;
+        // The sanitizer of calls looks for two words there: a mark, and the hash of the function's type.
+        for (_, word) in module.attachment(id, "func_sanitize").into_iter().flat_map(|node| module.metadata_items(node))
+        {
+            let word =
+                module.metadata_int(word).ok_or_else(|| module.error(id, "this `!func_sanitize` is not supported"))?;
+            data.get_or_insert_default().bytes.extend((word as u32).to_le_bytes());
+        }
+        if let Some(Data { bytes, fields }) = &mut data {
+            if align > LARGEST_PREFIX_ALIGN {
+                return Err(module.error(id, "a function with data before it cannot have this alignment"));
+            }
+            let padding = (bytes.len() as u64).wrapping_neg() % align;
+            bytes.splice(..0, std::iter::repeat_n(0, padding as usize));
+            fields.iter_mut().for_each(|field| field.offset += padding);
+        }
+        Ok(data)
     }
 
     /// Gives code the image's symbols. `labels` are those of the assembly text of its function or its module.

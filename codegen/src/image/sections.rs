@@ -124,7 +124,18 @@ impl<'a> Builder<'a> {
         id
     }
 
-    /// Places the piece of a global, in the section and the group that it asks for.
+    /// The section and the group that a global asks for.
+    pub(super) fn key_of(&self, id: GlobalId, class: SectionClass) -> Result<SectionKey<'a>> {
+        let is_retained = self.retained[id.as_u32() as usize];
+        let name = match &self.image.module[id].section {
+            Some(name) => Cow::from(&**name),
+            None if is_retained => format!("{}.retained", class.describe().0).into(),
+            None => class.key().name,
+        };
+        Ok(SectionKey { name, group: self.group_of(id)?, is_retained })
+    }
+
+    /// Places the piece of a global.
     pub(super) fn place_global(
         &mut self,
         id: GlobalId,
@@ -132,13 +143,7 @@ impl<'a> Builder<'a> {
         align: u64,
         content: Content,
     ) -> Result<()> {
-        let (module, is_retained) = (self.image.module, self.retained[id.as_u32() as usize]);
-        let name = match &module[id].section {
-            Some(name) => Cow::from(&**name),
-            None if is_retained => format!("{}.retained", class.describe().0).into(),
-            None => class.key().name,
-        };
-        let key = SectionKey { name, group: self.group_of(id)?, is_retained };
+        let (module, key) = (self.image.module, self.key_of(id, class)?);
         let is_blank = matches!(content, Content::Zeros(_));
         let section = self.place(class, key, Piece { symbol: id.into(), align, content });
         let section = &self.image.sections[section];

@@ -13,7 +13,7 @@ extern const int length, offsets[2];
 extern int room[16], (*const entries[2])(int), plus_counter(int), same_function(int), call_back(int (*)(int));
 
 __asm__(".section .rodata\n"
-        ".globl message; .type message, @object\n"
+        ".globl message, length, offsets, entries, room; .type message, @object\n"
         "message: .ascii \"a;b#c\\n\" /* \" */; .asciz \"\\101\\x42\"\n"
         ".size message, . - message\n"
         "size = . - message\n"

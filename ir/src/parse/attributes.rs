@@ -126,6 +126,7 @@ impl<S: Scope> Parser<'_, S> {
         attributes.strings.dedup_by(|left, right| left.0 == right.0);
         attributes.others.sort_unstable();
         attributes.others.dedup();
+        attributes.check().map_err(|complaint| self.error_at(start, complaint))?;
         Ok(attributes)
     }
 
@@ -150,6 +151,10 @@ impl<S: Scope> Parser<'_, S> {
         let known = AttributeFlags::KEYWORDS.iter().find(|(_, keyword)| keyword.as_bytes() == word);
         let flag = known.map_or(AttributeFlags::empty(), |&(flag, _)| flag);
         attributes.flags |= flag;
+        let [name, whole] = [word, text].map(String::from_utf8_lossy);
+        let whole = if self.peek() == b'(' { &whole } else { &name };
+        let noted = attributes.note(&name, whole, flag.intersects(AttributeFlags::TYPED));
+        noted.map_err(|complaint| self.error_at(position, complaint))?;
         if flag.intersects(AttributeFlags::TYPED) {
             self.expect(b'(')?;
             attributes.ty = Some(self.ty()?);

@@ -1,44 +1,21 @@
 //! Calls: their attributes, `musttail`, and the constraints of inline assembly.
 
+use super::attributes::{PASSING, function_attributes, parameter_attributes, result_attributes};
 use super::{Verdict, Verifier, require};
 use crate::{
-    AttributeFlags, AttributeSet, Attributes, Call, CallingConvention, Constant, Function, InlineAsm, Local, Module,
-    Opcode, TailKind, Type, TypeKind, Value,
+    AttributeFlags, AttributeSet, Attributes, Call, CallingConvention, Constant, Function, InlineAsm, Local, Opcode,
+    TailKind, Type, TypeKind, Value,
 };
 
-/// The attributes that say how an argument is passed, of which it can have one.
-const PASSING: AttributeFlags =
-    AttributeFlags::TYPED.union(AttributeFlags::NEST).difference(AttributeFlags::ELEMENT_TYPE);
-const EXTENSIONS: AttributeFlags = AttributeFlags::ZERO_EXT.union(AttributeFlags::SIGN_EXT);
-
-/// Checks the attributes of a parameter, an argument or a result of type `ty`.
-#[inline]
-pub(super) fn value_attributes(module: &Module, set: AttributeSet, ty: Type) -> Verdict {
-    if set == AttributeSet::EMPTY {
-        return Ok(());
-    }
-    let attributes = &module[set];
-    require(!attributes.flags.contains(EXTENSIONS), "a value cannot be both `zeroext` and `signext`")?;
-    require(!attributes.has(EXTENSIONS) || ty.has_ints(), "only an integer can be `zeroext` or `signext`")?;
-    let for_pointers = PASSING | AttributeFlags::ELEMENT_TYPE | AttributeFlags::NO_ALIAS | AttributeFlags::NON_NULL;
-    require(!attributes.has(for_pointers) || ty.has_pointers(), "one of these attributes needs a pointer")?;
-    if attributes.has(PASSING) {
-        require((attributes.flags & PASSING).bits().is_power_of_two(), "an argument can be passed in only one way")?;
-        require(ty.is_pointer(), "one of these attributes needs a pointer")?;
-        require(attributes.ty.is_none_or(|ty| module.types().is_sized(ty)), "an attribute's type must have a size")?;
-    }
-    Ok(())
-}
-
-pub(super) fn result_attributes(module: &Module, set: AttributeSet, ty: Type) -> Verdict {
-    require(set == AttributeSet::EMPTY || !module[set].has(PASSING), "only a parameter can have this attribute")?;
-    value_attributes(module, set, ty)
-}
+/// The attributes that only the arguments of intrinsics and of inline assembly have.
+const SPECIAL: AttributeFlags = AttributeFlags::ELEMENT_TYPE.union(AttributeFlags::IMM_ARG);
 
 impl Verifier {
     pub(super) fn call(&mut self, function: Function<'_>, local: Local) -> Verdict {
         let (module, call, opcode) = (function.module, function.call(local), function.instruction(local).opcode);
         result_attributes(module, call.result_attributes, call.result)?;
+        function_attributes(module, call.attributes)?;
+        let mut flags = AttributeFlags::empty();
         let is_intrinsic = match call.callee.as_global() {
             Some(callee) => self.intrinsics.check_call(function, callee, &call)?,
             None => false,
@@ -46,7 +23,10 @@ impl Verifier {
         require(is_intrinsic || call.result != Type::TOKEN, "only an intrinsic can return a token")?;
         for (&argument, &attributes) in call.arguments.iter().zip(call.argument_attributes) {
             let ty = function.type_of(argument);
-            value_attributes(module, attributes, ty)?;
+            if attributes != AttributeSet::EMPTY {
+                parameter_attributes(module, attributes, ty)?;
+                flags |= module[attributes].flags;
+            }
             require(
                 is_intrinsic || !matches!(ty, Type::METADATA | Type::TOKEN),
                 "only an intrinsic can take metadata or a token",
@@ -57,9 +37,23 @@ impl Verifier {
             Some(Constant::InlineAsm(asm)) => {
                 inline_asm(function, asm, &call, if opcode == Opcode::CallBr { successors.len() - 1 } else { 0 })?;
             }
-            _ => require(opcode != Opcode::CallBr, "`callbr` can only call inline assembly")?,
+            _ if opcode == Opcode::CallBr => return Err("`callbr` can only call inline assembly"),
+            _ => require(
+                is_intrinsic || !flags.intersects(SPECIAL),
+                "only an intrinsic takes `elementtype` or `immarg`",
+            )?,
+        }
+        if call.variadic && flags.contains(AttributeFlags::STRUCT_RET) {
+            let is_result = |&set: &AttributeSet| module[set].has(AttributeFlags::STRUCT_RET);
+            let is_named = !call.argument_attributes[call.fixed_arguments..].iter().any(is_result);
+            require(is_named, "an unnamed argument cannot be `sret`")?;
         }
         if opcode == Opcode::Invoke {
+            let stem = call.callee.as_global().and_then(|callee| module[callee].intrinsic_stem());
+            let may_unwind = |stem: &str| {
+                stem == "donothing" || ["experimental.", "coro.", "seh."].iter().any(|it| stem.starts_with(it))
+            };
+            require(stem.is_none_or(may_unwind), "this intrinsic cannot be invoked")?;
             let mut opcodes = function.instructions(successors[1]).map(|local| function.instruction(local).opcode);
             require(
                 opcodes.find(|&opcode| opcode != Opcode::Phi) == Some(Opcode::LandingPad),
@@ -108,6 +102,8 @@ fn inline_asm(function: Function<'_>, asm: &InlineAsm, call: &Call<'_>, indirect
         let code = constraint.trim_start_matches(['=', '~', '!']);
         require(!code.is_empty(), "a constraint cannot be empty")?;
         let is_indirect = code.starts_with('*');
+        require(!constraint.starts_with('~') || code.starts_with('{'), "a clobber must be a name in braces")?;
+        require(constraint.starts_with('=') || !code.contains('&'), "only an output can be clobbered early")?;
         let own_stage = match constraint.as_bytes()[0] {
             b'=' if !is_indirect => 0,
             b'=' => stage.min(1),
@@ -125,17 +121,19 @@ fn inline_asm(function: Function<'_>, asm: &InlineAsm, call: &Call<'_>, indirect
                 let is_typed_address =
                     function.type_of(argument).is_pointer() && function.module[attributes].ty.is_some();
                 require(!is_indirect || is_typed_address, "an indirect constraint needs a pointer with `elementtype`")?;
+                require(is_indirect || !is_typed_address, "only an indirect constraint takes `elementtype`")?;
             }
         }
     }
     require(arguments.next().is_none() && !call.variadic, ARGUMENTS)?;
     // Older IR has no label constraints: it passes block addresses as inputs.
     require(
-        labels == indirect_successors || labels == 0,
+        labels == indirect_successors || labels == 0 && call.arguments.len() >= indirect_successors,
         "each label constraint needs an indirect successor of a `callbr`",
     )?;
     let results = match call.result.kind() {
         TypeKind::Void => 0,
+        TypeKind::Struct if outputs == 1 => 0,
         TypeKind::Struct => function.module.types().fields(call.result).len(),
         _ => 1,
     };

@@ -30,6 +30,8 @@ pub(crate) struct Verifier {
     edges: Vec<Edges>,
     /// For a block that ends in an `invoke`: whether its normal successor is reached only by returning from it.
     returns_alone: Vec<bool>,
+    /// The type of the function's first `landingpad` or `resume`.
+    exception_type: Option<Type>,
     pub(super) intrinsics: Intrinsics,
 }
 
@@ -39,6 +41,7 @@ impl Verifier {
         self.edges
             .resize(function.block_count(), Edges { to: None, count: 0, phi: None, named: 0, value: Value::NULL });
         self.returns_alone.clear();
+        self.exception_type = None;
         if function.header.personality.is_some() {
             self.returns_alone.extend(function.blocks().map(|block| returns_alone(&function, function.cfg, block)));
         }
@@ -62,6 +65,13 @@ impl Verifier {
             }
         }
         Ok(())
+    }
+
+    fn exception_type(&mut self, ty: Type) -> Verdict {
+        require(
+            *self.exception_type.get_or_insert(ty) == ty,
+            "all of a function's `landingpad`s and `resume`s must have one type",
+        )
     }
 
     fn phi(&mut self, function: Function<'_>, phi: Local, block: Block) -> Verdict {
@@ -160,8 +170,13 @@ impl Verifier {
                 !matches!(operation.ordering, Ordering::NotAtomic | Ordering::Unordered | Ordering::Monotonic),
                 "a fence must be `acquire`, `release`, `acq_rel` or `seq_cst`",
             ),
-            Opcode::LandingPad => landing_pad(function, local, is_first),
-            Opcode::Resume => require(function.header.personality.is_some(), NO_PERSONALITY),
+            Opcode::LandingPad => {
+                landing_pad(function, local, is_first).and_then(|()| self.exception_type(operation.ty))
+            }
+            Opcode::Resume => {
+                require(function.header.personality.is_some(), NO_PERSONALITY)?;
+                self.exception_type(type_of(0))
+            }
             Opcode::Unreachable => Ok(()),
             _ => rules(function).check(operation),
         }

@@ -14,8 +14,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::require;
-use crate::{Call, Constant, Function, GlobalId, Type, Types};
+use super::{Verdict, require};
+use crate::{Call, Constant, Function, GlobalId, Opcode, Type, Types};
 
 /// The signature of the intrinsic whose name, without `llvm.` and without type suffixes, is `name`.
 #[rustfmt::skip]
@@ -74,7 +74,7 @@ fn signature(name: &str) -> Option<&'static str> {
         "ubsantrap" => "vy",
         "va_start" | "va_end" | "stackrestore" => "vp",
         "va_copy" | "clear_cache" | "stackprotector" => "vpp",
-        "stacksave" | "addressofreturnaddress" | "thread.pointer" | "stackguard" | "sponentry" => "p",
+        "stacksave" | "stackaddress" | "addressofreturnaddress" | "thread.pointer" | "stackguard" | "sponentry" => "p",
         "returnaddress" | "frameaddress" => "pW",
         "prefetch" => "vpWWW",
         "objectsize" => "ipBBB",
@@ -82,6 +82,8 @@ fn signature(name: &str) -> Option<&'static str> {
         "ptrmask" => "ATn",
         "load.relative" => "ppi",
         "eh.typeid.for" => "wp",
+        "convert.to.fp16" => "iF",
+        "convert.from.fp16" => "Fi",
         "readcyclecounter" | "readsteadycounter" => "q",
         "get.rounding" | "flt.rounds" => "w",
         "set.rounding" => "vw",
@@ -119,10 +121,36 @@ impl Intrinsics {
         let fits =
             forms.is_empty() || forms.as_bytes().split(|&letter| letter == b'|').any(|form| fits(function, call, form));
         require(fits, "this intrinsic does not have these types, or one of its arguments must be a constant")?;
-        let is_odd_swap =
-            name.starts_with("bswap") && !function.module.types().bits(call.result.scalar()).is_multiple_of(16);
-        require(!is_odd_swap, "`llvm.bswap` needs an even number of bytes")?;
+        if !forms.is_empty() {
+            operands(function, name, call)?;
+        }
         Ok(true)
+    }
+}
+
+/// The rules that a signature does not express. The call has its signature, and `name` its suffixes.
+fn operands(function: Function<'_>, name: &str, call: &Call<'_>) -> Verdict {
+    let (module, bits) = (function.module, || function.module.types().bits(call.result.scalar()));
+    let is_below = |index: usize, limit| function.constants().int(call.arguments[index]).is_some_and(|it| it < limit);
+    match name.split('.').next().unwrap_or_default() {
+        "bswap" => require(bits().is_multiple_of(16), "`llvm.bswap` needs an even number of bytes"),
+        "scmp" | "ucmp" => require(bits() >= 2, "a three-way comparison needs a result of two bits or more"),
+        "ptrmask" => require(call.result.has_pointers(), "`llvm.ptrmask` takes pointers"),
+        "prefetch" => require(is_below(1, 2) && is_below(2, 4) && is_below(3, 2), "`llvm.prefetch` has no such hint"),
+        "ubsantrap" => require(is_below(0, 256), "`llvm.ubsantrap` takes a constant"),
+        "is" if call.arguments.len() == 2 => require(is_below(1, 1 << 10), "`llvm.is.fpclass` has no such class"),
+        "lifetime" if call.arguments.len() == 1 => {
+            let is_slot = call.arguments[0].as_local().map_or_else(
+                || matches!(function.constant(call.arguments[0]), Some(Constant::Poison)),
+                |local| function.instruction(local).opcode == Opcode::Alloca,
+            );
+            require(is_slot, "a lifetime marker takes an `alloca`")
+        }
+        "threadlocal" => {
+            let is_per_thread = call.arguments[0].as_global().is_some_and(|global| module[global].tls_model.is_some());
+            require(is_per_thread, "`llvm.threadlocal.address` takes a thread-local variable")
+        }
+        _ => Ok(()),
     }
 }
 

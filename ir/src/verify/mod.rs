@@ -2,12 +2,14 @@
 //!
 //! A rule gives its complaint as text, and whoever knows the place makes the error.
 
+mod attributes;
 mod call;
 mod function;
 mod intrinsic;
 mod module;
 mod operation;
 
+pub(crate) use attributes::Demands;
 pub(crate) use function::{Verifier, returns_alone};
 pub(crate) use module::module;
 pub(crate) use operation::expression;

@@ -106,9 +106,7 @@ impl Builder<'_> {
     pub(super) fn apply_attributes(&mut self) {
         let (header, attributes) = (self.ir.header, &self.ir.module[self.ir.header.attributes]);
         self.refuse_attributes(attributes.flags & UNSUPPORTED_FLAGS);
-        for (is_present, name) in
-            [(header.gc.is_some(), "gc"), (header.prefix.is_some(), "prefix"), (header.prologue.is_some(), "prologue")]
-        {
+        for (is_present, name) in [(header.gc.is_some(), "gc"), (header.prologue.is_some(), "prologue")] {
             if is_present {
                 self.refuse(format!("a function with `{name}` is not supported"));
             }

@@ -4,6 +4,7 @@ use super::Builder;
 use super::registers::plain_edge;
 use crate::types::Values;
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use seldag_dag::{CondCode, Head, MemoryFlags, MemoryInfo, NodeMaker, Op, Reach, SdValue, SubclassData, ValueType};
 use seldag_ir::{self as ir, AttributeFlags, Operation, Type};
 use seldag_machine::{SlotKind, SymbolData};
@@ -14,12 +15,16 @@ const VOLATILE: SubclassData = SubclassData::NONE.with_memory(MemoryFlags::VOLAT
 const GUARDED_BUFFER: u64 = 8;
 
 /// Whether a type has an array in it, and the size of its largest array of bytes.
-fn arrays_in(types: &ir::Types, ty: Type) -> Option<u64> {
-    match types.array(ty) {
-        Some((length, Type::I8)) => Some(length),
-        Some((_, element)) => arrays_in(types, element).or(Some(0)),
-        None => types.fields(ty).iter().map(|&field| arrays_in(types, field)).max()?,
-    }
+fn arrays_in(types: &ir::Types, ty: Type, known: &mut FxHashMap<Type, Option<u64>>) -> Option<u64> {
+    let found = match (known.get(&ty), types.array(ty)) {
+        (Some(&found), _) => return found,
+        (_, Some((length, Type::I8))) => return Some(length),
+        (_, Some((_, element))) => return arrays_in(types, element, known).or(Some(0)),
+        _ => types.fields(ty).iter().map(|&field| arrays_in(types, field, known)).max()?,
+    };
+    // Structs that each hold the one before twice would otherwise take exponential time.
+    known.insert(ty, found);
+    found
 }
 
 impl Builder<'_> {
@@ -28,13 +33,14 @@ impl Builder<'_> {
         let (ir, types, attributes) = (self.ir, self.types(), &self.ir.module[self.ir.header.attributes]);
         let is_guarded = attributes.has(AttributeFlags::SSP | AttributeFlags::SSP_STRONG | AttributeFlags::SSP_REQ);
         let mut needs_guard = attributes.has(AttributeFlags::SSP_REQ);
+        let mut arrays = FxHashMap::default();
         for index in 0..self.survey.allocas.len() {
             let local = self.survey.allocas[index];
             let operation = ir.operation(local);
             let count = ir.constants().int(operation.operands[0]).filter(|_| ir.block_of(local) == ir::Block::ENTRY);
             let size = count.map(|count| count.saturating_mul(types.size(operation.element_type())).max(1));
             let buffer = if count == Some(1) {
-                is_guarded.then(|| arrays_in(types, operation.element_type())).flatten()
+                is_guarded.then(|| arrays_in(types, operation.element_type(), &mut arrays)).flatten()
             } else {
                 Some(size.unwrap_or(u64::MAX))
             };

@@ -24,10 +24,16 @@ struct Recipe<'a> {
 }
 
 impl Selector<'_> {
-    /// Emits a `select` rule. It fails if no `flags` rule covers a condition.
+    /// Emits a `select` rule. It fails if no `flags` rule covers a condition, or an intrinsic is called for other results than it has.
     pub(super) fn run(&mut self, found: &Found) -> Option<()> {
         let mut recipe = Recipe { found, may_fold: !found.is_shared, temporaries: [None.into(); _], defined: 0 };
         let results = found.row.results.of(found.tables.arguments);
+        if matches!(self.lowering.dag[self.root].op, Op::Intrinsic | Op::Effect) {
+            let dag = &self.lowering.dag;
+            let is_fit = |it| it == self.root || dag.ty(it).is_scalar_integer();
+            let count = dag.results(self.root).filter(|&it| dag.ty(it) != seldag_dag::ValueType::CHAIN).count();
+            (count == results.len() && dag.results(self.root).all(is_fit)).then_some(())?;
+        }
         let mut unwanted = None;
         for (number, result) in results.iter().enumerate() {
             if let Argument::Temporary(temporary) = *result {

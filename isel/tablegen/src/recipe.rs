@@ -89,6 +89,8 @@ impl<'r> Recipe<'r, '_, '_> {
         let writes_back = root.shape.qualifiers.is_indexed;
         let (wanted, form) = match self.context.rule.kind {
             Kind::Flags => (1, Forms::COND),
+            // An intrinsic has as many results as its row gives.
+            _ if has_value && matches!(op, Op::Intrinsic | Op::Effect) => (results.len().max(1), Forms::REG),
             _ => (
                 usize::from(has_value)
                     + usize::from(writes_back)

@@ -110,8 +110,13 @@ impl Statement<'_> {
             return None;
         };
         let mut mentioned = self.scope.mentioned.borrow_mut();
-        mentioned.push(self.as_linked(target));
-        Some((Symbol::from_u32(self.first_symbol + mentioned.len() as u32 - 1), addend, rest))
+        // A row's syntax may name one operand twice, and both must read alike.
+        let target = self.as_linked(target);
+        let index = mentioned.iter().position(|other| *other == target).unwrap_or(mentioned.len());
+        if index == mentioned.len() {
+            mentioned.push(target);
+        }
+        Some((Symbol::from_u32(self.first_symbol + index as u32), addend, rest))
     }
 
     /// The label of this section that `text` starts with, and the rest of the text.

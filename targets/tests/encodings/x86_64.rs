@@ -1,7 +1,7 @@
 use crate::inline_assembly::{assemble_inline, read_all_rows_back};
 use crate::{Samples, assemble, compare_all_rows, symbol};
 use object::{Object, ObjectSection};
-use seldag_machine::{Address, AddressPart, InstInfo, OperandInfo};
+use seldag_machine::{Address, AddressPart, InstInfo, Operand, OperandInfo};
 use seldag_targets::x86_64::X86_64;
 use seldag_targets::x86_64::tables::{mode, register::*};
 
@@ -45,6 +45,10 @@ impl Samples for X86_64 {
 
     fn conditions(&self) -> std::ops::Range<u8> {
         0..16
+    }
+
+    fn allows(&self, row: &InstInfo, operands: &[Operand]) -> bool {
+        !row.name.starts_with("GATHER") || operands[0] != operands[1] && !operands[..2].contains(&operands[5])
     }
 
     // The assembler would exchange operands to get the shorter prefix.

@@ -1,7 +1,7 @@
 //! Reading the input and writing the output.
 
 use std::fs;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::path::Path;
 
 use memmap2::MmapOptions;
@@ -50,6 +50,13 @@ pub fn read(path: &Path) -> Result<(String, Contents)> {
         }
         None => Ok((name, text)),
     }
+}
+
+/// Whether an output file, or else standard output, is a terminal. Only a device is opened to find out.
+pub fn is_terminal(path: Option<&Path>) -> bool {
+    let Some(path) = path else { return io::stdout().is_terminal() };
+    let is_device = fs::canonicalize(path).is_ok_and(|path| path.starts_with("/dev"));
+    is_device && fs::OpenOptions::new().write(true).open(path).is_ok_and(|device| device.is_terminal())
 }
 
 /// Writes to a file, or to standard output. A reader that stops early has had all that it wants.

@@ -78,7 +78,7 @@ impl Arguments {
             (Emit::Object, _) if self.function.is_some() => {
                 Some("`--emit obj` cannot be used with `--function`".into())
             }
-            (Emit::Object, _) if self.output.is_none() && io::stdout().is_terminal() => {
+            (Emit::Object, _) if files::is_terminal(self.output.as_deref()) => {
                 Some("an object file is not written to a terminal; name a file with `-o`".into())
             }
             (_, Some(target)) => Machine::new(target, self.cpu.as_deref()).err().map(|error| error.message().into()),

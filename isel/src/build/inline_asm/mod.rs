@@ -125,10 +125,19 @@ impl Builder<'_> {
     /// With `reports_exit`, its jumps stay inside it, and one more result says which was taken.
     fn assembly_results(&mut self, assembly: &InlineAsm, call: &Call, reports_exit: bool) -> Values {
         let plan = self.plan_assembly(assembly, call, reports_exit);
-        plan.map(|plan| self.make_assembly(assembly, plan)).unwrap_or_else(|cause| {
+        plan.map(|plan| self.make_assembly(assembly.flags, plan)).unwrap_or_else(|cause| {
             self.refuse(format!("in inline assembly, {cause}"));
             Values::new()
         })
+    }
+
+    /// Makes the prologue save every register that the caller keeps values in, as assembly that clobbers them all would.
+    pub(super) fn save_all_registers(&mut self) {
+        let frame_pointer = RegSet::of(&[self.target.registers().frame_pointer]);
+        let mut plan = Plan { clobbers: self.function.frame.callee_saved.without(frame_pointer), ..Plan::default() };
+        self.function.frame.frame_pointer = true;
+        plan.finish().expect("no operands can ask for the same register");
+        self.make_assembly(AsmFlags::empty(), plan);
     }
 
     fn snippet(&self, wanted: AssemblySnippet) -> Planned<String> {
@@ -365,16 +374,16 @@ impl Builder<'_> {
     }
 
     /// Makes the node, and gives the results of the call.
-    fn make_assembly(&mut self, assembly: &InlineAsm, plan: Plan) -> Values {
+    fn make_assembly(&mut self, flags: AsmFlags, plan: Plan) -> Values {
         let Plan { template, operands, sizes, spelled, inputs, outputs, .. } = plan;
-        if assembly.flags.contains(AsmFlags::ALIGN_STACK) && !self.is_naked() {
+        if flags.contains(AsmFlags::ALIGN_STACK) && !self.is_naked() {
             let (align, frame) = (self.target.registers().stack_align, &mut self.lowering.function.frame);
             (frame.no_red_zone, frame.realign) = (true, frame.realign.max(align));
         }
         let types: Vec<_> = register_types(&outputs).collect();
         let head = Head::new(Op::InlineAsm, types.first().copied().unwrap_or(ValueType::CHAIN))
             .with_payload(self.assemblies.len() as u32);
-        let is_second_dialect = assembly.flags.contains(AsmFlags::INTEL_DIALECT);
+        let is_second_dialect = flags.contains(AsmFlags::INTEL_DIALECT);
         self.function.inline_assembly.push(InlineAssembly { template, is_second_dialect, sizes, spelled });
         self.assemblies.push(operands);
         let node = self.dag.insert_with_results(head, types.get(1..).unwrap_or_default(), &inputs);

@@ -25,7 +25,15 @@ impl Builder<'_> {
     pub(super) fn float_intrinsic(&mut self, name: &str, ty: ValueType, arguments: &[SdValue]) -> Option<SdValue> {
         let source = self.dag.ty(*arguments.first()?);
         let pair = match (name, arguments) {
+            ("convert.from.fp16", &[bits]) if source == ValueType::I16 && !ty.is_vector() => {
+                let half = self.unary(Op::Bitcast, ValueType::F16, bits);
+                return Some(self.convert_float(ty, half));
+            }
             _ if !source.is_float() => return None,
+            ("convert.to.fp16", &[value]) if ty == ValueType::I16 && !source.is_vector() => {
+                let half = self.convert_float(ValueType::F16, value);
+                return Some(self.unary(Op::Bitcast, ty, half));
+            }
             ("is.fpclass", &[value, classes]) => return Some(self.is_in_class(value, self.dag.as_constant(classes)?)),
             ("canonicalize", &[value]) => {
                 let one = self.constant(source.with_lane(ValueType::I32), 1);

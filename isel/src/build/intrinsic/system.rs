@@ -2,20 +2,44 @@
 
 use crate::build::{Builder, NOTHING};
 use seldag_dag::{Head, MemoryInfo, NodeMaker, Op, SdValue, ValueType};
-use seldag_ir::Call;
+use seldag_ir::{Call, Constant, Type};
 
 /// How many frames up `llvm.frameaddress` and `llvm.returnaddress` may look.
 const DEEPEST_FRAME: i64 = 1 << 10;
 
 impl Builder<'_> {
+    /// The string in the node that is a call's first argument.
+    fn metadata_argument_name(&self, call: &Call) -> Option<String> {
+        let (module, Constant::Metadata(node)) = (self.ir.module, self.ir.constant(*call.arguments.first()?)?) else {
+            return None;
+        };
+        String::from_utf8(module.metadata_string(module.metadata_items(node).next()?.1)?.into()).ok()
+    }
+
     pub(super) fn system_intrinsic(&mut self, name: &str, call: &Call, arguments: &[SdValue]) -> Option<SdValue> {
         let word = MemoryInfo::aligned(8);
         Some(match (name, arguments) {
             ("trap" | "ubsantrap" | "debugtrap", _) => {
+                if self.ir.module[call.attributes].string("trap-func-name").is_some() {
+                    self.refuse("the attribute \"trap-func-name\" is not supported");
+                }
                 self.effect(if name == "debugtrap" { Op::DebugTrap } else { Op::Trap }, &[]);
                 NOTHING
             }
-            ("stacksave", _) => self.make(Head::new(Op::StackPointer, ValueType::POINTER), &[]),
+            ("read_register" | "read_volatile_register", _) => {
+                let name = self.metadata_argument_name(call)?;
+                let is_known = self.target.register_by_name(&name) == Some(self.target.registers().stack_pointer);
+                (is_known && call.result == Type::I64)
+                    .then(|| self.make(Head::new(Op::StackPointer, ValueType::POINTER), &[]))?
+            }
+            ("eh.dwarf.cfa" | "sponentry", _) if call.result.is_pointer() => {
+                self.lowering.incoming_address(self.signature, 0)
+            }
+            ("eh.unwind.init", []) if call.result == Type::VOID => {
+                self.save_all_registers();
+                NOTHING
+            }
+            ("stacksave" | "stackaddress", _) => self.make(Head::new(Op::StackPointer, ValueType::POINTER), &[]),
             ("stackrestore", &[address]) => {
                 self.set_stack_pointer(address);
                 NOTHING

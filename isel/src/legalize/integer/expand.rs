@@ -3,6 +3,9 @@
 use crate::lowering::Lowering;
 use seldag_dag::{CondCode, Head, NodeMaker, Op, SdValue, ValueType};
 
+/// The code of a product grows with the square of its width.
+const WIDEST_PRODUCT: u32 = 16384;
+
 /// The low and the high half.
 type Halves = [SdValue; 2];
 
@@ -24,6 +27,10 @@ impl Lowering {
             (Op::Ctpop | Op::Ctlz | Op::Cttz, &[a]) => [self.expand_count(op, a), self.constant(head.ty.half(), 0)],
             (Op::Shl | Op::Srl | Op::Sra, &[a, amount]) => self.expand_shift(op, a, amount),
             (Op::URem, &[a, b]) if head.ty.bits() > 128 => self.expand_small_remainder(a, b)?,
+            (Op::Mul, _) if head.ty.bits() > WIDEST_PRODUCT => {
+                self.refuse(format!("a product can have {WIDEST_PRODUCT} bits at most"));
+                return None;
+            }
             (Op::And | Op::Or | Op::Xor | Op::Add | Op::Sub | Op::Mul, &[a, b]) => {
                 let (a, b) = (self.both_halves(a), self.both_halves(b));
                 match op {
