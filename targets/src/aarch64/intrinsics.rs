@@ -13,6 +13,11 @@ fn is_register(ty: ValueType) -> bool {
     is_lane && (!ty.is_vector() || matches!(ty.bits(), 64 | 128))
 }
 
+/// Accesses move lanes of `half` and `bfloat` too.
+fn is_stored_whole(ty: ValueType) -> bool {
+    ty.is_vector() && is_register(ty.to_integer())
+}
+
 /// Whether a value is a vector of 64 or 128 bits, or a scalar of 32 or 64.
 pub fn is_operand(value: Node) -> bool {
     is_register(value.ty())
@@ -68,7 +73,7 @@ pub fn interleaves(access: Node, count: usize) -> bool {
     let read =
         access.dag.results(access.value).map(|result| access.dag.ty(result)).filter(|&ty| ty != ValueType::CHAIN);
     let types: Vec<_> = read.chain(input_types(access).rev().skip(1)).collect();
-    types.len() == count && types.iter().all(|&ty| ty == types[0] && is_register(ty) && ty.is_vector())
+    types.len() == count && types.iter().all(|&ty| ty == types[0] && is_stored_whole(ty))
 }
 
 /// Whether an access takes `count` vectors of one type that have this lane, and gives as many or none.
@@ -76,7 +81,6 @@ pub fn accesses_lane(access: Node, count: usize, lane: i64) -> bool {
     let results =
         access.dag.results(access.value).map(|result| access.dag.ty(result)).filter(|&ty| ty != ValueType::CHAIN);
     let types: Vec<_> = results.chain(input_types(access).take(count)).collect();
-    let is_fit =
-        |&ty: &ValueType| ty == types[0] && is_register(ty) && ty.is_vector() && (0..ty.lanes().into()).contains(&lane);
+    let is_fit = |&ty: &ValueType| ty == types[0] && is_stored_whole(ty) && (0..ty.lanes().into()).contains(&lane);
     types.len().is_multiple_of(count) && types.iter().all(is_fit)
 }
