@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use seldag::Emit;
 use seldag_isel::Target;
 use seldag_isel::table::{COMMON, Tables};
-use seldag_tests::{Case, Platform, compare_with_llc, executed_programs, headers};
+use seldag_tests::{Case, Platform, compare_with_llc, executed_programs, headers, shell};
 use shape::Rule;
 use std::collections::BTreeSet;
 
@@ -32,6 +32,16 @@ fn rows_applied(platform: Platform, text: &str) -> Places {
     explanation.lines().filter_map(|line| line.strip_prefix("      ;   row    ")).map(str::to_owned).collect()
 }
 
+/// A rule may take an overloaded intrinsic on more types than LLVM has it for, as a step towards another rule.
+fn is_valid(case: &Case) -> bool {
+    if !case.body.contains("@llvm.aarch64.") && !case.body.contains("@llvm.ptrauth.") {
+        return true;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("case.ll"), case.function("case")).unwrap();
+    shell(folder.path(), "llvm-as-22 case.ll").is_ok()
+}
+
 /// Cases in which a rule fires, on CPUs with the fewest and the most features that it allows.
 fn cases_for(rule: &Rule, platform: Platform, tables: &Tables) -> Vec<(Case, Places)> {
     let mut random = fastrand::Rng::with_seed(rule.seed);
@@ -48,7 +58,7 @@ fn cases_for(rule: &Rule, platform: Platform, tables: &Tables) -> Vec<(Case, Pla
             let applied = rows_applied(platform, &case.function("case"));
             if applied.contains(&rule.place) {
                 tested.push((ty, is_rich));
-                cases.push((case, applied));
+                cases.extend(is_valid(&case).then_some((case, applied)));
             }
         }
     }

@@ -282,7 +282,7 @@ impl<'a> Builder<'a> {
         }
         if is_required && signature.is_variadic {
             inputs.extend(self.unnamed_arguments());
-            signature.pass_on(&self.unnamed_registers());
+            Arc::make_mut(&mut signature).pass_on(&self.unnamed_registers());
         }
         let inputs = self.check_guard(inputs);
         self.lowering.call(&signature, inputs[0], &inputs[1..], true);
