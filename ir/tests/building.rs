@@ -121,7 +121,11 @@ fn metadata_block_addresses_and_every_kind_of_global_read_back() {
             SymbolOptions { visibility: Visibility::Hidden, section: Some(".t"), comdat, ..Default::default() };
         module.set_symbol_options(table, options);
         let alias = module.define_alias("second", distance, second);
-        let ifunc = module.define_ifunc("chosen", f, f);
+        let resolver = module.declare_function("choose", Type::PTR, &[]);
+        let mut choice = module.define(resolver);
+        choice.ret(seldag_ir::Value::from(f));
+        choice.finish().unwrap();
+        let ifunc = module.define_ifunc("chosen", f, resolver);
         let (empty, read) =
             (module.metadata("!{}"), module.declare_function("llvm.read_register.i64", Type::I64, &[Type::METADATA]));
         let target = body.load(Type::PTR, alias.into());

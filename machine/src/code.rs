@@ -1,8 +1,8 @@
 //! A function as one list of real instructions, labels and unwind steps, in the order in which they are emitted.
 
 use crate::{
-DataField, Symbol, SymbolData,    Address, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Target, UnwindStep,
-    opposite_condition,
+    Address, DataField, ExpansionOperand, ExpansionStep, Features, Function, Inst, InstInfo, Opcode, Operand, Symbol,
+    SymbolData, Target, UnwindStep, opposite_condition,
 };
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;

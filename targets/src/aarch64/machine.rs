@@ -4,8 +4,8 @@ use super::encoder::Encoder;
 use super::tables::{self, opcode, register};
 use super::{AArch64, SCRATCH, address, frame, inline_assembly, peephole, printer};
 use seldag_machine::{
-BranchTarget,    AssemblyText, Code, Encoding, Features, Frame, Inst, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo,
-    Reach, RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
+    AssemblyText, BranchTarget, Code, Encoding, Features, Frame, Inst, InstInfo, MachineCode, Names, Opcode, Operand,
+    OperandInfo, Reach, RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 use smallvec::SmallVec;
 

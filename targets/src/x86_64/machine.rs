@@ -4,8 +4,8 @@ use super::encoder::{self, Encoder};
 use super::tables::{self, feature, opcode, register};
 use super::{X86_64, frame, inline_assembly, peephole, printer, upper_halves};
 use seldag_machine::{
-BranchTarget,    AssemblyText, Code, Encoding, Features, Frame, InstInfo, MachineCode, Names, Opcode, Operand, OperandInfo, Reach,
-    RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
+    AssemblyText, BranchTarget, Code, Encoding, Features, Frame, InstInfo, MachineCode, Names, Opcode, Operand,
+    OperandInfo, Reach, RegClass, RegSet, Registers, SaveArea, Statement, Target, Transfer,
 };
 
 static REGISTERS: Registers =
