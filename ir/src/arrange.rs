@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use crate::body::LocalData;
 use crate::constants::Span;
-use crate::{Block, Body, Local, Opcode, Value};
+use crate::{Block, Body, Flags, Instruction, Local, Opcode, Ordering, Value};
 
 /// What becomes of a local.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +38,16 @@ impl Fate {
             Self::Trailing => Some(2),
             Self::Replaced(_) => None,
         }
+    }
+}
+
+/// Whether an instruction is needed even if its result is not.
+fn must_stay(instruction: &Instruction) -> bool {
+    use Opcode::*;
+    match instruction.opcode {
+        Load => instruction.ordering != Ordering::NotAtomic || instruction.flags.contains(Flags::VOLATILE),
+        Argument | Alloca | Store | Fence | CmpXchg | AtomicRmw | Call | VaArg | LandingPad => true,
+        opcode => opcode.is_terminator(),
     }
 }
 
@@ -81,6 +91,28 @@ impl Body {
             self.callers = order.iter().map(|&index| self.callers[index]).collect();
         }
         values
+    }
+
+    /// Lets go of all that no effect depends on, such as a variable that only feeds itself around a loop.
+    pub(crate) fn remove_unused(&self, fates: &mut [Fate]) {
+        let (mut is_used, mut passed) = (vec![false; fates.len()], Vec::new());
+        // Most operands come before their users, and so are marked in time for the sweep.
+        for index in (0..fates.len()).rev() {
+            is_used[index] |= fates[index].part().is_some() && must_stay(&self.locals[index].instruction);
+            let mut next = is_used[index].then_some(index);
+            while let Some(user) = next {
+                for &operand in self.operands(Local::new(user)) {
+                    let Some(operand) = Fate::follow(fates, operand).as_local().map(Local::index) else { continue };
+                    if !std::mem::replace(&mut is_used[operand], true) && operand > index {
+                        passed.push(operand);
+                    }
+                }
+                next = passed.pop();
+            }
+        }
+        for (fate, _) in fates.iter_mut().zip(is_used).filter(|(fate, is_used)| !is_used && fate.part().is_some()) {
+            *fate = Fate::Replaced(Value::NULL);
+        }
     }
 
     /// The fate that leaves each local where its kind belongs.

@@ -31,6 +31,7 @@ pub(crate) fn promote(module: &Module, body: &mut Body, cfg: &Cfg) {
     }
     let Some(mut fates) = variables.resolve(body, cfg) else { return };
     gone.into_iter().for_each(|local| fates[local.index()] = Fate::Replaced(Value::NULL));
+    body.remove_unused(&mut fates);
     let records = std::mem::take(&mut body.debug_records).into_iter();
     let is_gone = |value: &Value| value.as_local().is_some_and(|it| matches!(fates[it.index()], Fate::Replaced(_)));
     body.debug_records = records.filter(|record| !body.debug_values(record).iter().any(is_gone)).collect();

@@ -1,8 +1,8 @@
 //! Turns variables into SSA values, for the builder and for plain `alloca`s alike.
 //!
 //! What goes in is each block's reads and writes, in order. Phis go on the iterated dominance frontier of the writes (Cytron
-//! and others, 1991), one walk of the dominator tree gives each read its value, and phis that no read needs go again. Where
-//! that would take more than linear work, nothing is done.
+//! and others, 1991), and one walk of the dominator tree gives each read its value. Where that would take more than linear
+//! work, nothing is done. Many phis serve nothing, so [`Body::remove_unused`] should follow.
 
 use cranelift_entity::{EntityRef, entity_impl};
 
@@ -85,14 +85,7 @@ impl Variables {
         let phis = self.place_phis(body, cfg)?;
         self.add_phis(body, cfg, &phis);
         let mut fates = body.usual_fates();
-        fates[first_phi..].fill(Fate::Replaced(Value::NULL));
-        let mut needed = self.rename(body, cfg, &phis, first_phi, &mut fates);
-        while let Some(phi) = needed.pop() {
-            if std::mem::replace(&mut fates[phi.index()], Fate::Leading) != Fate::Leading {
-                let operands = body.operands(phi).iter().filter_map(|operand| operand.as_local());
-                needed.extend(operands.filter(|operand| operand.index() >= first_phi));
-            }
-        }
+        self.rename(body, cfg, &phis, first_phi, &mut fates);
         Some(fates)
     }
 
@@ -158,16 +151,9 @@ impl Variables {
         body.origins.resize(first + count, Origin::new(Position::NONE));
     }
 
-    /// Replaces the reads and fills in the phis. Gives the phis that are read.
-    fn rename(
-        &self,
-        body: &mut Body,
-        cfg: &Cfg,
-        phis: &Lists<(Variable, u32)>,
-        first_phi: usize,
-        fates: &mut [Fate],
-    ) -> Vec<Local> {
-        let (mut current, mut needed) = (vec![None; self.types.len()], Vec::with_capacity(phis.items.len()));
+    /// Replaces the reads and fills in the phis.
+    fn rename(&self, body: &mut Body, cfg: &Cfg, phis: &Lists<(Variable, u32)>, first_phi: usize, fates: &mut [Fate]) {
+        let mut current = vec![None; self.types.len()];
         // The values that the blocks on the path from the entry have replaced.
         let mut shadowed: Vec<(Block, Variable, Option<Value>)> = Vec::with_capacity(4 * self.types.len());
         let mut edges_done = vec![0; body.block_count()];
@@ -187,11 +173,7 @@ impl Variables {
             }
             for (variable, access) in self.accesses.of(block) {
                 match access {
-                    Access::Read(local) => {
-                        let value = value_of(variable, &current, body);
-                        needed.extend(value.as_local().filter(|local| local.index() >= first_phi));
-                        fates[local.index()] = Fate::Replaced(value);
-                    }
+                    Access::Read(local) => fates[local.index()] = Fate::Replaced(value_of(variable, &current, body)),
                     Access::Write(value) if cfg.is_reachable(block) => {
                         define(variable, Fate::follow(fates, value), &mut current)
                     }
@@ -209,7 +191,6 @@ impl Variables {
                 }
             }
         }
-        needed
     }
 }
 

@@ -38,7 +38,9 @@ fn variables_become_phis_whatever_the_order_of_blocks() {
         let old = body.get(sum);
         let new = body.binary(Opcode::Add, old, one);
         body.set(sum, new);
-        body.set(unread, new);
+        let before = body.get(unread);
+        let after = body.binary(Opcode::Xor, before, new);
+        body.set(unread, after);
         let limit = body.get(unchanged);
         let is_below = body.icmp(IntPredicate::Ult, new, limit);
         body.branch(is_below, again, done);

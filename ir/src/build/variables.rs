@@ -108,7 +108,13 @@ impl FunctionBuilder<'_> {
                 return Err(caller.error("the value is not defined on every path to this assignment".into()));
             }
         }
-        Ok(self.mutables.variables.resolve(&mut self.body, cfg).unwrap_or_else(|| self.keep_variables_in_memory()))
+        let Some(mut fates) = self.mutables.variables.resolve(&mut self.body, cfg) else {
+            return Ok(self.keep_variables_in_memory());
+        };
+        if !self.mutables.latest.is_empty() {
+            self.body.remove_unused(&mut fates);
+        }
+        Ok(fates)
     }
 
     /// Gives each variable a slot, which a block loads as it starts and stores as it ends.
