@@ -120,12 +120,18 @@ impl<'a> FunctionBuilder<'a> {
     #[inline]
     #[track_caller]
     pub fn type_of(&mut self, value: Value) -> Type {
-        let ty = match value.as_local().and_then(|local| self.body.locals.get(local.index())) {
-            Some(local) => Some(local.instruction.ty),
-            None => self.constants().type_of(value),
-        };
-        self.require(ty != Some(Type::VOID), "this instruction has no result to use");
-        ty.unwrap_or(Type::VOID)
+        match value.as_local().and_then(|local| self.body.locals.get(local.index())) {
+            Some(local) if local.instruction.ty != Type::VOID => local.instruction.ty,
+            _ => self.type_of_other(value),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn type_of_other(&mut self, value: Value) -> Type {
+        let is_void = value.as_local().is_some_and(|local| local.index() < self.body.locals.len());
+        self.require(!is_void, "this instruction has no result to use");
+        self.constants().type_of(value).unwrap_or(Type::VOID)
     }
 
     /// An empty block.
@@ -198,16 +204,17 @@ impl<'a> FunctionBuilder<'a> {
         self.require(block.index() < self.body.blocks.len(), "this block is not of this function")
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn append_operands(&mut self, operands: &[Value]) -> Span {
         for &operand in operands {
             self.type_of(operand);
-            self.body.operands.push(operand);
         }
+        self.body.operands.extend_from_slice(operands);
         Span::since(self.body.operands.len() - operands.len(), &self.body.operands)
     }
 
+    #[inline(always)]
     #[track_caller]
     pub(super) fn append(&mut self, instruction: Instruction, operands: &[Value], block: Block) -> Local {
         let operands = self.append_operands(operands);
@@ -231,7 +238,7 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     /// Appends to the current block.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn push(&mut self, instruction: Instruction, operands: &[Value]) -> Value {
         if instruction.opcode != Opcode::Phi {

@@ -152,9 +152,11 @@ impl FunctionBuilder<'_> {
                 ty = index.with_scalar(ty);
             }
         }
-        let mut operands = Values::from_slice(&[base]);
-        operands.extend_from_slice(indices);
-        self.push(Instruction { extra, ..Instruction::new(Opcode::GetElementPtr, ty) }, &operands)
+        let instruction = Instruction { extra, ..Instruction::new(Opcode::GetElementPtr, ty) };
+        match *indices {
+            [index] => self.push(instruction, &[base, index]),
+            _ => self.push(instruction, &[&[base], indices].concat()),
+        }
     }
 
     /// A lane of a vector.
