@@ -111,7 +111,7 @@ fn print_row(name: &str, milliseconds: f64, ratios: &[f64]) {
 
 fn main() -> Result<()> {
     let (arguments, root) = (Arguments::parse(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
-    shell(&root, "cargo build --release -p seldag --target-dir target")?;
+    shell(&root, "cargo build --release -p seldag --features cli --target-dir target")?;
     println!(
         "| program | compile, ms | faster than `llc -O2` | faster than `llc -O0` | size | run time |\n|{}",
         " --- |".repeat(6)
