@@ -98,6 +98,7 @@ odd:
 }
 
 int main(void) {
+    __asm__ volatile("" : "+m,r"(counter));
     printf("%s %d %d\n", message, length, (const char *)offsets + offsets[0] == message);
     printf("%d %d %d %d\n", entries[0](4), entries[1](1), same_function(-50), room[15]);
     printf("%d %d %d\n", difference(9, 4), call_back(reaches_main), from_side_section());

@@ -175,7 +175,16 @@ impl<'a> Encoder<'a> {
 
     /// A conditional select of zero registers, which changes its second where the condition does not hold.
     pub(super) fn set_if(&mut self, bits: u32, result: Operand, condition: Operand) {
-        self.three(bits, result, ZERO, ZERO).field(u32::from(condition.condition() ^ 1), 12);
+        self.change_if(bits, result, ZERO, condition);
+    }
+
+    /// The same of any register.
+    pub(super) fn change_if(&mut self, bits: u32, result: Operand, value: Operand, condition: Operand) {
+        self.three(bits, result, value, value).field(u32::from(condition.condition() ^ 1), 12);
+    }
+
+    pub(super) fn prefetch(&mut self, base: Operand, offset: Operand, hint: Operand) {
+        self.word(0xf980_0000).number(hint, 0).register(base, 5).field(offset.immediate() as u32 / 8, 10);
     }
 
     pub(super) fn test_bit(&mut self, value: Operand, bit: Operand) -> &mut Self {

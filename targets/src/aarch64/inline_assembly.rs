@@ -44,6 +44,12 @@ pub(super) fn spellings(text: &str) -> Vec<String> {
         }
         ("ins", _) => vec![format!("mov {operands}")],
         ("cset", Some((to, condition))) => vec![format!("cset {}, {condition}", to.replacen('x', "w", 1))],
+        ("uxtb" | "uxth", Some(_)) => vec![format!("ubfx {operands}, 0, {}", if mnemonic == "uxtb" { 8 } else { 16 })],
+        ("cmp", Some((first, number))) => vec![format!("cmn {first}, -({})", number.trim_start_matches('#'))],
+        ("bic", Some(_)) => {
+            let (registers, mask) = operands.rsplit_once(',').unwrap_or_default();
+            vec![format!("and {registers}, ~({})", mask.trim().trim_start_matches('#'))]
+        }
         ("add" | "sub", Some((_, from))) if from.contains('-') && !from.contains(':') => {
             let (registers, number) = operands.rsplit_once(',').unwrap_or_default();
             let opposite = if mnemonic == "add" { "sub" } else { "add" };
@@ -57,7 +63,11 @@ pub(super) fn spellings(text: &str) -> Vec<String> {
         _ if operands.contains("xt") => vec![format!("{text} #0")],
         _ => Vec::new(),
     };
-    [text.into()].into_iter().chain(aliases).collect()
+    // Only the names of labels and symbols have a case.
+    let may_name_one = text.contains(':') || ["adr", "b", "cb", "tb"].iter().any(|start| mnemonic.starts_with(start));
+    let has_capitals = !may_name_one && text.contains(|c: char| c.is_ascii_uppercase());
+    let lowered = if has_capitals { spellings(&text.to_ascii_lowercase()) } else { Vec::new() };
+    [text.into()].into_iter().chain(aliases).chain(lowered).collect()
 }
 
 pub(super) fn parse_operand<'t>(

@@ -86,6 +86,7 @@ fn inline_assembly_takes_the_usual_aarch64_aliases() {
         1: MOV x0, 5 ; mov w1, #-2 // a comment
         mov x2, #0xff00ff00ff00ff00; mov x3, sp; mov w4, wzr; ldr x5, [fp, 8 * 2]; str lr, [sp, #-16]!
         ldrb w0, [x1], 1; ldr w0, [x1, x2, lsl 2]; bne 1b; b.cs 1f; cbnz x0, 1b; 1: isb sy; add x0, x1, w2, uxtw
+        MRS X1, CNTVCT_EL0; cmp x1, #-1; bic x0, x1, #15; uxtb w0, w1; sub sp, sp, #-16
     ";
     let object = assemble(text, AArch64::ARGUMENTS);
     let file = object::File::parse(&*object).unwrap();

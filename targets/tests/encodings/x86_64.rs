@@ -77,10 +77,12 @@ fn inline_assembly_takes_the_liberties_that_assemblers_allow() {
         lock; xadd %eax, -8(%rsp); lock cmpxchgb %sil, (%rdx); rep; nop; rep stosq; sal %edx; shr %cl, %rbx
         movabs $(1 << 40) + 2 * 3, %rax; movzx %bl, %ecx; movq %fs:0x28, %rax; jmp *%rax
         1: .byte 1, 0b11, 017; .long ~0; .p2align 4
+        imul $5, %rsi; movd %xmm0, %rax; int $3; fxch; fsubp; fadd %st(2); fstp %st
         again: dec %ecx; jne again
         .intel_syntax noprefix
         mov rax, qword ptr [rdi + 8*rcx - 16]; add dword ptr [rsi], 5; movzx eax, byte ptr [rbx]; lea rdx, [rcx*4]
         vaddps ymm1, ymm2, ymmword ptr [rax]; mov rcx, qword ptr fs:[0]; jmp again
+        fld dword ptr [rax]; fild qword ptr [rax]; fdivp st(2), st; fsub st, st(1); fsubr st(1), st
         .att_syntax
         xchg %rbx, %rsi
     ";

@@ -350,6 +350,11 @@ impl Builder<'_> {
             self.plan_float_input(plan, Some(depth), value);
             return Ok(());
         }
+        if let Some(&AsmOperand::Memory { input }) = plan.operands.get(output).filter(|_| ty != ValueType::CHAIN) {
+            NodeMaker::store(self.lowering, value, plan.inputs[input], 0, MemoryInfo::aligned(1));
+            plan.add(AsmOperand::Memory { input }, 0);
+            return Ok(());
+        }
         let earlier_outputs =
             plan.operands.iter().take(output).filter(|it| matches!(it, AsmOperand::Def { .. })).count();
         let Some(AsmOperand::Def { tied: tied @ None, fixed, .. }) = plan.operands.get_mut(output) else {

@@ -156,6 +156,14 @@ pub(super) fn spellings(text: &str, is_intel: bool) -> Vec<String> {
     if ["shl", "shr", "sar", "rol", "ror", "rcl", "rcr"].iter().any(|shift| mnemonic.starts_with(shift)) {
         all.extend(mnemonics.iter().map(|mnemonic| format!("{mnemonic} $1,{operands}")));
     }
+    match (mnemonic, operands.trim().split_once(',')) {
+        ("imul" | "imull" | "imulq", Some((_, to))) => {
+            all.extend(mnemonics.iter().map(|it| format!("{it}{operands},{to}")))
+        }
+        ("movd", Some(_)) if !operands.contains('(') => all.push(format!("movq{operands}")),
+        ("int", None) if operands.trim() == "$3" => all.push("int3".into()),
+        _ => {}
+    }
     if matches!(mnemonic, "lea" | "leal") {
         all.extend(with_wide_address(&operands).map(|operands| format!("leal{operands}")));
     }
