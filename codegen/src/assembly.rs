@@ -8,7 +8,7 @@ use seldag_machine::{AssemblyHole, UnwindStep};
 
 use crate::format::Format;
 use crate::image::{
-    Binding, Content, Data, Definition, Field, Function, INDIRECT_POINTER, Image, Line, Piece, Point, Section,
+    Binding, Content, Data, Definition, Field, Function, INDIRECT_POINTER, Image, Line, Piece, Point, Section, Symbol,
     SymbolId, SymbolKind,
 };
 
@@ -55,12 +55,19 @@ fn name(name: &str) -> impl Display {
     })
 }
 
+/// Whether a symbol is one version of an external one. An instruction cannot spell the `@` in its name.
+fn has_version(symbol: &Symbol<'_>) -> bool {
+    let is_versioned = symbol.name.split_once('@').is_some_and(|(name, version)| is_plain(name) && is_plain(version));
+    is_versioned && symbol.definition == Definition::External
+}
+
 /// Labels that the compiler makes have a digit after `.L`, which no plain name starts with.
 fn point(image: &Image<'_>, point: Point) -> impl Display {
     from_fn(move |f| match point {
         Point::Symbol(id) => match (&*image.symbols[id].name, image.symbols[id].binding) {
             (own, Binding::Private) if is_plain(own) => write!(f, ".L{own}"),
             (_, Binding::Private) => write!(f, ".L{}", id.as_u32()),
+            _ if has_version(&image.symbols[id]) => write!(f, "__versioned.{}", id.as_u32()),
             (own, _) => name(own).fmt(f),
         },
         Point::Start(id) => write!(f, ".L{}_start", id.as_u32()),
@@ -102,6 +109,7 @@ impl Printer<'_, '_> {
             match symbol.definition {
                 Definition::Common(align) => writeln!(self.f, "\t.comm {own}, {}, {align}", symbol.size)?,
                 Definition::Alias(to, by) => writeln!(self.f, "\t.set {own}, {}{}", point(image, to), addend(by))?,
+                Definition::External if has_version(symbol) => writeln!(self.f, "\t.symver {own}, {}", symbol.name)?,
                 Definition::External | Definition::Piece => {}
             }
         }

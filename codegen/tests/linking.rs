@@ -99,6 +99,15 @@ fn an_address_leads_to_its_source_line() {
 }
 
 #[test]
+#[ignore = "needs binutils for both targets"]
+fn a_call_binds_to_the_version_that_assembly_text_names() {
+    let text = r#"module asm ".symver g, g@V_1.0"  declare void @g()  define void @f() { call void @g()  ret void }"#;
+    with_each_object(text, |target, folder| {
+        assert_eq!(run(folder, &format!("{target}-linux-gnu-nm -uj module.o | grep ^g")), "g@V_1.0\n");
+    });
+}
+
+#[test]
 fn variables_go_to_the_sections_that_suit_them() {
     insta::assert_snapshot!(String::from_utf8(compile(DATA, "x86_64", Emit::Assembly).unwrap()).unwrap());
 }
