@@ -227,7 +227,7 @@ impl<'a> Builder<'a> {
         self.assemble_from(call.result, &mut results.into_iter())
     }
 
-    /// The call ends its machine block, and a second one takes its results to the normal successor.
+    /// The call ends its machine block. If its results need any work, a second one takes them to the normal successor.
     pub(super) fn invoke(&mut self, normal: ir::Block, pad: ir::Block) {
         let call = self.ir.body.call(self.local);
         if self
@@ -237,25 +237,32 @@ impl<'a> Builder<'a> {
         {
             return self.refuse("inline assembly that unwinds is not supported");
         }
-        let value = self.inline_call(&call).unwrap_or_else(|| {
-            let (signature, inputs) = (self.call_signature(&call), self.call_inputs(&call));
-            let unwind = Edge { kind: EdgeKind::Unwind, ..self.edge(pad, 0) };
-            self.export_for_split();
-            let raw = self.lowering.call(&signature, inputs[0], &inputs[1..], false);
-            let is_used = self.survey.locals[self.local.index()].uses > 0;
-            let carried: SmallVec<[_; 4]> =
-                raw.iter().map(|&part| if is_used { Ok(self.carry(part)) } else { Err(self.dag.ty(part)) }).collect();
+        if let Some(value) = self.inline_call(&call) {
+            self.define(self.local, value);
+            return self.jump(normal);
+        }
+        let (signature, inputs) = (self.call_signature(&call), self.call_inputs(&call));
+        let unwind = Edge { kind: EdgeKind::Unwind, ..self.edge(pad, 0) };
+        let is_direct = signature.returned.is_some() && signature.results.iter().all(|it| it.is_word(self.legal));
+        let onward = is_direct.then(|| self.edge(normal, 1));
+        if is_direct {
+            self.export_until(self.local)
+        } else {
+            self.export_for_split()
+        }
+        let mut raw = self.lowering.call(&signature, inputs[0], &inputs[1..], false);
+        if !is_direct {
+            let carried: SmallVec<[_; 4]> = raw.iter().map(|&part| self.carry(part)).collect();
             let next = self.new_block();
             self.end_block(&[unwind, plain_edge(next, 1)]);
             self.start_block(next);
-            let raw: Values = carried
-                .into_iter()
-                .map(|part| part.map(|it| self.fetch(it)).unwrap_or_else(|ty| self.undef(ty)))
-                .collect();
-            self.result_of(&call, &signature, &raw)
-        });
+            raw = carried.into_iter().map(|part| self.fetch(part)).collect();
+        }
+        let value = self.result_of(&call, &signature, &raw);
         self.define(self.local, value);
-        self.jump(normal);
+        let Some(onward) = onward else { return self.jump(normal) };
+        self.export_until(Local::new(self.local.index() + 1));
+        self.end_block(&[unwind, onward]);
     }
 
     /// Ends the block with the call in hand as a tail call, if it may or must be one.

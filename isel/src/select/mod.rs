@@ -7,6 +7,7 @@
 mod address;
 mod explain;
 mod finish;
+mod leaves;
 mod recipe;
 
 use crate::build::AsmOperand;
@@ -28,6 +29,7 @@ pub(crate) struct Selection {
     registers: Vec<PackedOption<VReg>>,
     /// The floating constants, by their instruction.
     constants: FxHashMap<(Opcode, RegClass, SmallVec<[Operand; 2]>), VReg>,
+    leaves: leaves::KnownLeaves,
     /// Registers that are another by a different name.
     aliases: Vec<(VReg, VReg)>,
     /// Instructions that only clear the bits of a register from the given one up, the last in the program first.
@@ -54,6 +56,7 @@ impl Selection {
         self.extensions.clear();
         self.order.clear();
         empty(&mut self.constants);
+        self.leaves.clear();
     }
 
     /// Gives `block` the instructions of the DAG in hand. The error is a node that no rule covers.
@@ -128,7 +131,11 @@ impl Selector<'_> {
             Op::LandingPad => self.emit(Opcode::LANDING_PAD, &[]),
             _ => {
                 let found = self.matcher(true).find(Kind::Select, root)?;
+                let start = self.lowering.function.insts.len();
                 self.traced(Kind::Select, &found, true, |this| this.run(&found))?;
+                if op.is(OpTraits::LEAF) && self.lowering.function.insts.len() == start {
+                    self.note_leaf();
+                }
             }
         }
         if op.is_call() {
@@ -162,6 +169,9 @@ impl Selector<'_> {
                 return register;
             }
         }
+        if let Some(register) = self.known_leaf(value) {
+            return register;
+        }
         let node = &self.lowering.dag[value];
         let register = if node.op == Op::CopyFromReg {
             self.state.imported.insert(VReg::from_u32(node.payload));
@@ -179,8 +189,9 @@ impl Selector<'_> {
 
     /// Makes `register` hold `value`.
     fn export(&mut self, value: SdValue, register: VReg) {
+        let is_known = self.known_leaf(value).is_some();
         let wanted = &mut self.state.registers[value.index()];
-        if wanted.is_none() && self.lowering.dag[value].op != Op::CopyFromReg {
+        if wanted.is_none() && !is_known && self.lowering.dag[value].op != Op::CopyFromReg {
             *wanted = register.into();
         } else {
             let source = self.register(value);
