@@ -7,7 +7,7 @@ use crate::call::{Component, Components, Passing, Place, Signature};
 use crate::lowering::Lowering;
 use crate::types::Values;
 use cranelift_entity::EntityRef;
-use seldag_dag::{NodeMaker, Op, SdValue, ValueType};
+use seldag_dag::{Op, SdValue, ValueType};
 use seldag_ir::{
     self as ir, AttributeFlags, AttributeSet, Call, CallingConvention, Constant, FunctionHeader, Local, Module,
 };

@@ -141,8 +141,7 @@ impl Assigner<'_> {
     }
 
     fn is_used_in_loop(&mut self, value: VReg) -> bool {
-        self.is_constant(value)
-            || self.is_parameter(value)
+        (!self.is_constant(value) && self.is_parameter(value))
             || self.next_use(value, self.position) < self.context.cfg.loop_positions(self.block).end
     }
 

@@ -233,7 +233,7 @@ impl Assigner<'_> {
         }
     }
 
-    /// The position of the first use of `value`, which is no constant, from `start` on. Later calls start no earlier.
+    /// The position of the first use of `value` from `start` on. Later calls start no earlier.
     fn next_use(&mut self, value: VReg, start: u32) -> u32 {
         let next = &mut self.out.values[value.index()].next_use;
         while let Some(found) = self.liveness.uses.get(*next as usize) {

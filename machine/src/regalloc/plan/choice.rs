@@ -60,11 +60,25 @@ impl Planner<'_> {
             let best = (perfect & hinted).max_by(|&a, &b| gains.of(a).total_cmp(&gains.of(b)));
             return best.or(perfect.first()).filter(|_| memory_cost > 0.0);
         }
-        let saving_cost = CALLEE_SAVED_COST * (1.0 - self.liveness.quick_returns[0] / 2.0);
+        let unsaved = registers.without(failing).first();
+        let saving_cost =
+            (CALLEE_SAVED_COST * (1.0 - self.liveness.quick_returns[0] / 2.0) - self.plan.regret).max(0.0);
+        let (register, cost) = self.cheapest(failing, &gains, memory_cost, saving_cost);
+        match register {
+            Some(register) if !self.plan.usable.contains(register) => self.plan.regret = 0.0,
+            _ if unsaved.is_some() => self.plan.regret += cost.max(0.0),
+            _ => {}
+        }
+        register
+    }
+
+    /// The same where no register is perfect, with what the choice costs.
+    fn cheapest(&mut self, failing: RegSet, gains: &Costs, memory_cost: f32, saving_cost: f32) -> (Option<PReg>, f32) {
+        let registers = self.context.registers_of(self.class);
         let to_save = registers.without(failing).first().filter(|_| saving_cost < memory_cost);
         let limit = if to_save.is_some() { saving_cost } else { memory_cost };
         let Some((missed, departures, def_cost)) = self.failure_costs(registers & failing, limit) else {
-            return to_save;
+            return (to_save, limit);
         };
         let mut best = (f32::INFINITY, None);
         for register in registers {
@@ -78,7 +92,7 @@ impl Planner<'_> {
                 best = (cost - gains.of(register), Some(register));
             }
         }
-        best.1
+        (best.1, best.0.min(memory_cost))
     }
 
     /// What the copies cost that each register would save, and the registers that save any.

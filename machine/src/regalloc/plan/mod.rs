@@ -65,6 +65,8 @@ pub(super) struct Plan {
     claimed: Vec<RegSet>,
     /// The registers that cost nothing more to use: the caller saves them, or the prologue does already.
     pub usable: RegSet,
+    /// What bundles have lost for want of one more callee-saved register, which none of them was worth alone.
+    regret: f32,
     /// For each leader: the register that its bundle has.
     homes: Vec<Option<PReg>>,
     /// The leaders, each behind a key that sorts them by priority.
@@ -173,6 +175,7 @@ impl Plan {
         self.failures.clear();
         self.failures.resize(self.blocks.len(), (NONE, RegSet::EMPTY));
         self.queue.clear();
+        self.regret = 0.0;
         self.claims.clear();
         self.claimed.clear();
         self.claimed.resize(context.cfg.block_at.len(), RegSet::EMPTY);
