@@ -243,7 +243,8 @@ impl SimpleTypes {
     /// Adds `ty`.
     #[inline]
     pub fn insert(&mut self, ty: SimpleType) {
-        self.0[usize::from(ty.0 / 64 % 2)] |= 1 << (ty.0 % 64);
+        let bit = 1 << (ty.0 % 64);
+        self.0 = if ty.0 < 64 { [self.0[0] | bit, self.0[1]] } else { [self.0[0], self.0[1] | bit] };
     }
 
     /// Whether `ty` is in the set.

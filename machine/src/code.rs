@@ -6,9 +6,11 @@ use crate::{
 };
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// One element of [`Code`].
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum Item {
     /// An instruction that has an encoding. It names physical registers only, and branches to labels.
     Inst(Inst),
@@ -109,11 +111,11 @@ impl Code {
     }
 
     /// Appends an instruction, or the expansion of a pseudo-instruction.
-    #[inline]
+    #[inline(always)]
     pub fn push_inst(&mut self, inst: Inst) {
         match self.rows[usize::from(inst.opcode.0)].expansion {
             [] => self.items.push(Item::Inst(inst)),
-            steps => self.expand(inst, steps),
+            steps => self.expand(inst.operands(), steps),
         }
     }
 
@@ -122,23 +124,27 @@ impl Code {
         self.items.push(Item::Unwind(step));
     }
 
-    fn expand(&mut self, pseudo: Inst, steps: &[ExpansionStep]) {
+    /// `pseudo` is where the operands of the pseudo-instruction are.
+    #[inline(never)]
+    fn expand(&mut self, pseudo: Range<usize>, steps: &[ExpansionStep]) {
         let first_label = self.label_count;
         self.label_count += steps.iter().filter(|step| matches!(step, ExpansionStep::Label(_))).count() as u32;
         for step in steps {
             match *step {
                 ExpansionStep::Label(label) => self.items.push(Item::Label(first_label + u32::from(label))),
                 ExpansionStep::Inst(opcode, arguments) => {
-                    let operands: SmallVec<[Operand; 6]> =
-                        arguments.iter().map(|&argument| self.argument(argument, pseudo, first_label)).collect();
+                    let operands: SmallVec<[Operand; 6]> = arguments
+                        .iter()
+                        .map(|&argument| self.argument(argument, pseudo.clone(), first_label))
+                        .collect();
                     self.push(opcode, &operands);
                 }
             }
         }
     }
 
-    fn argument(&self, argument: ExpansionOperand, pseudo: Inst, first_label: u32) -> Operand {
-        let own = |index: u8| self.operands_of(pseudo)[usize::from(index)];
+    fn argument(&self, argument: ExpansionOperand, pseudo: Range<usize>, first_label: u32) -> Operand {
+        let own = |index: u8| self.operands[pseudo.clone()][usize::from(index)];
         match argument {
             ExpansionOperand::Operand(index) => own(index),
             ExpansionOperand::At(index) => Operand::Mem(Address::new(own(index).register(), 0)),

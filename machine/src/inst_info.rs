@@ -94,11 +94,10 @@ impl Features {
     }
 }
 
-/// One instruction row.
+/// One instruction row. What every stage reads of it comes first, in one cache line.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
 pub struct InstInfo {
-    /// The row's name with its type arguments, as dumps show it.
-    pub name: &'static str,
     /// The operands that every instance has. Calls and returns carry more behind these.
     pub operands: &'static [OperandInfo],
     /// Its properties.
@@ -109,10 +108,12 @@ pub struct InstInfo {
     pub features: Features,
     /// The bits of its first definition from this one up are zero; 0 promises nothing.
     pub zeroes_from: u8,
-    /// Its assembly text.
-    pub syntax: &'static [SyntaxPiece],
     /// For a pseudo-instruction: what it becomes after register allocation.
     pub expansion: &'static [ExpansionStep],
+    /// The row's name with its type arguments, as dumps show it.
+    pub name: &'static str,
+    /// Its assembly text.
+    pub syntax: &'static [SyntaxPiece],
     /// The table file and line of the row.
     pub source: (&'static str, u32),
 }

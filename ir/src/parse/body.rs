@@ -188,7 +188,10 @@ impl<'a> Parser<'a, BodyScope<'a>> {
             _ => None,
         };
         let first_operand = self.scope.body.operands.len();
-        let Some(mut instruction) = self.instruction()? else { return Ok(false) };
+        let mut instruction = Instruction::new(Opcode::Unreachable, Type::VOID);
+        if !self.instruction(&mut instruction)? {
+            return Ok(false);
+        }
         self.attachments(&mut instruction.flags, &mut origin)?;
         self.add_local(instruction, first_operand, name, origin)?;
         Ok(instruction.opcode.is_terminator())

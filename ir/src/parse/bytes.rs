@@ -53,13 +53,17 @@ impl ByteSet {
 pub(super) fn window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     // Every position fits 32 bits, and saying so spares a test for overflow.
     let at = at as u32 as usize;
-    text.get(at..at + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| last_window(text, at))
+    text.get(at..at + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| {
+        let bytes = last_window(text, at).to_le_bytes();
+        std::array::from_fn(|index| bytes[index])
+    })
 }
 
+/// A number comes back in registers, so the usual way need not go through memory.
 #[cold]
 #[inline(never)]
-fn last_window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
-    std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0))
+fn last_window(text: &[u8], at: usize) -> u128 {
+    u128::from_le_bytes(std::array::from_fn(|index| text.get(at + index).copied().unwrap_or(0)))
 }
 
 /// How many of the first bytes are of `class`.

@@ -9,9 +9,9 @@ use crate::{
 };
 
 impl<'a> Parser<'a, BodyScope<'a>> {
-    /// The rest of a call after its opcode, or nothing if it stands for a debug record.
-    pub(super) fn call(&mut self, opcode: Opcode, tail: Option<TailKind>) -> Result<Option<Instruction>> {
-        let flags = self.flags(opcode)?;
+    /// The rest of a call after its opcode, which is no instruction if it stands for a debug record.
+    pub(super) fn call(&mut self, instruction: &mut Instruction, tail: Option<TailKind>) -> Result<bool> {
+        instruction.flags = self.flags(instruction.opcode)?;
         let convention = self.calling_convention()?;
         let result_attributes = self.attributes()?;
         let callee_type = self.address_space()?;
@@ -21,7 +21,7 @@ impl<'a> Parser<'a, BodyScope<'a>> {
         let result = signature.map_or(ty, |signature| signature.result);
         self.check_result_type(result, position)?;
         if self.rest().starts_with(b"@llvm.dbg.") {
-            return self.debug_call().map(|()| None);
+            return self.debug_call().map(|()| false);
         }
         if self.eat_word(b"asm") {
             self.inline_asm()?;
@@ -40,10 +40,11 @@ impl<'a> Parser<'a, BodyScope<'a>> {
             argument_attributes,
             bundles: self.bundles()?,
         };
-        self.call_successors(opcode)?;
+        self.call_successors(instruction.opcode)?;
         let calls = &mut self.scope.body.calls;
         calls.push(call);
-        Ok(Some(Instruction { flags, extra: calls.len() as u32 - 1, ..Instruction::new(opcode, result) }))
+        (instruction.ty, instruction.extra) = (result, calls.len() as u32 - 1);
+        Ok(true)
     }
 
     fn inline_asm(&mut self) -> Result<()> {

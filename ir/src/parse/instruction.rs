@@ -61,30 +61,31 @@ impl<S: Scope> Parser<'_, S> {
 }
 
 impl<'a> Parser<'a, BodyScope<'a>> {
-    /// An instruction from its opcode on, or nothing if it is a call that stands for a debug record.
+    /// Reads an instruction from its opcode on. It is none if it is a call that stands for a debug record.
     #[inline(always)]
-    pub(super) fn instruction(&mut self) -> Result<Option<Instruction>> {
-        let Some(opcode) = self.word_in(&OPCODES) else { return self.marked_call() };
-        let mut instruction = Instruction::new(opcode, Type::VOID);
+    pub(super) fn instruction(&mut self, instruction: &mut Instruction) -> Result<bool> {
+        let Some(opcode) = self.word_in(&OPCODES) else { return self.marked_call(instruction) };
+        instruction.opcode = opcode;
         match opcode {
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(opcode, None),
-            Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw => self.access(&mut instruction)?,
-            Opcode::Alloca => self.alloca(&mut instruction)?,
-            Opcode::Fence => self.atomic_ordering(&mut instruction)?,
-            Opcode::LandingPad => self.landing_pad(&mut instruction)?,
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => return self.call(instruction, None),
+            Opcode::Load | Opcode::Store | Opcode::CmpXchg | Opcode::AtomicRmw => self.access(instruction)?,
+            Opcode::Alloca => self.alloca(instruction)?,
+            Opcode::Fence => self.atomic_ordering(instruction)?,
+            Opcode::LandingPad => self.landing_pad(instruction)?,
             _ if opcode.is_terminator() => self.terminator(opcode)?,
             _ => {
                 instruction.flags = self.flags(opcode)?;
-                instruction.ty = self.computation(&mut instruction)?;
+                instruction.ty = self.computation(instruction)?;
             }
         }
-        Ok(Some(instruction))
+        Ok(true)
     }
 
-    fn marked_call(&mut self) -> Result<Option<Instruction>> {
+    fn marked_call(&mut self, instruction: &mut Instruction) -> Result<bool> {
         if let Some(tail) = self.keyword(TailKind::from_keyword) {
             self.expect_word(b"call")?;
-            return self.call(Opcode::Call, Some(tail));
+            instruction.opcode = Opcode::Call;
+            return self.call(instruction, Some(tail));
         }
         Err(match self.peek_word() {
             word @ (b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret") => self

@@ -5,20 +5,21 @@ use crate::lowering::Lowering;
 use rustc_hash::FxHashMap;
 use seldag_ir::{AttributeSet, CallingConvention, Module, ModuleIdentity, Type};
 use seldag_machine::Features;
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// A type, with its attributes at the call and in the callee's declaration.
 pub(super) type Described = (Type, [AttributeSet; 2]);
 
 /// The convention, whether it is variadic, the result and the parameters.
-type Key = (CallingConvention, bool, Described, Vec<Described>);
+type Key = (CallingConvention, bool, Described, Parameters);
+type Parameters = SmallVec<[Described; 4]>;
 
 #[derive(Default)]
 pub(crate) struct Signatures {
     /// All else that the known ones depend on.
     setting: Option<(ModuleIdentity, Features, bool)>,
     known: FxHashMap<Key, Arc<Signature>>,
-    parameters: Vec<Described>,
 }
 
 impl Lowering {
@@ -35,12 +36,8 @@ impl Lowering {
         if std::mem::replace(&mut self.signatures.setting, setting) != setting {
             crate::lowering::empty(&mut self.signatures.known);
         }
-        let mut key = (name, is_variadic, result, std::mem::take(&mut self.signatures.parameters));
-        key.3.clear();
-        key.3.extend(parameters);
-        let signature = self.signatures.known.get(&key).cloned().unwrap_or_else(|| self.learn(module, &key));
-        self.signatures.parameters = key.3;
-        signature
+        let key = (name, is_variadic, result, parameters.collect());
+        self.signatures.known.get(&key).cloned().unwrap_or_else(|| self.learn(module, &key))
     }
 
     /// One that is refused must be refused again the next time.

@@ -22,6 +22,7 @@ struct Terms {
 
 impl Selector<'_> {
     /// The richest form of `address` that the operand takes, for the memory node `access`.
+    #[inline(always)]
     pub(super) fn address(&mut self, address: SdValue, access: SdValue, slot: &OperandInfo) -> Address {
         let head = self.lowering.dag[access].head();
         let space = if head.op.is(OpTraits::MEMORY) { head.memory().space() } else { 0 };

@@ -118,22 +118,24 @@ impl Selector<'_> {
         let (start, first_definition) = (self.lowering.function.operands.len(), recipe.defined);
         let (mut used, mut has_memory) = (0, peculiar.has_address);
         for slot in info.operands {
-            let operand = if slot.role != Role::Use {
-                register_operand(self.define(recipe, slot).into(), slot)
-            } else if slot.forms == Forms::COND {
-                Operand::Cond(condition)
+            if slot.role != Role::Use {
+                let register = self.define(recipe, slot);
+                self.add_register(register.into(), slot);
+                continue;
+            }
+            if slot.forms == Forms::COND {
+                self.add(Operand::Cond(condition));
             } else {
-                self.operand(recipe, arguments[used ^ usize::from(is_exchanged && used < 2)], slot, !has_memory)
-            };
-            used += usize::from(slot.role == Role::Use);
-            has_memory |= matches!(operand, Operand::Mem(_));
-            self.lowering.function.operands.push(operand);
+                let argument = arguments[used ^ usize::from(is_exchanged && used < 2)];
+                has_memory |= self.add_argument(recipe, argument, slot, !has_memory);
+            }
+            used += 1;
         }
         let (function, origin) = (&self.lowering.function, self.lowering.dag.origin_of(self.root));
-        let inst = Inst { opcode, operand_count: info.operands.len() as u16, first_operand: start as u32, origin };
+        let inst = || Inst { opcode, operand_count: info.operands.len() as u16, first_operand: start as u32, origin };
         match info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&function.operands[start..]) {
-            true => recipe.temporaries[first_definition] = self.floating_constant(inst).into(),
-            false => self.lowering.function.insts.push(inst),
+            true => recipe.temporaries[first_definition] = self.floating_constant(inst()).into(),
+            false => self.lowering.function.insts.push(inst()),
         }
         Some(())
     }
@@ -192,60 +194,77 @@ impl Selector<'_> {
         register
     }
 
+    /// Appends an operand where it is made: one that is put together on the stack and then copied stalls the CPU.
     #[inline(always)]
-    fn operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> Operand {
+    fn add(&mut self, operand: Operand) {
+        self.lowering.function.operands.push(operand);
+    }
+
+    #[inline(always)]
+    fn add_register(&mut self, reg: Reg, slot: &OperandInfo) {
+        self.add(Operand::Reg(RegOperand { reg, role: slot.role, fixed: slot.fixed, tied: slot.tied }));
+    }
+
+    /// Appends the operand for an argument, and says whether it is memory.
+    #[inline(always)]
+    fn add_argument(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo, may_be_memory: bool) -> bool {
         let found = recipe.found;
         match argument {
-            Argument::Value(index) | Argument::Shared(index) if slot.forms != Forms::REG => {
+            Argument::Value(index) | Argument::Shared(index) => {
                 let may_fold = recipe.may_fold && may_be_memory && matches!(argument, Argument::Value(_));
-                self.folded(found.value(index), slot, may_fold)
+                return self.add_value(found.value(index), slot, may_fold);
             }
-            Argument::Value(index) => register_operand(self.register(found.value(index)).into(), slot),
-            _ => self.other_operand(recipe, argument, slot),
-        }
-    }
-
-    #[inline(never)]
-    fn other_operand(&mut self, recipe: &Recipe, argument: Argument, slot: &OperandInfo) -> Operand {
-        let found = recipe.found;
-        match argument {
-            Argument::Number(number) => Operand::Imm(found.number(&self.lowering.dag, number)),
-            Argument::Taken => Operand::Successor(0),
+            Argument::Address(address, access) => self.add_address(found.value(address), found.value(access), slot),
+            Argument::Number(number) => self.add(Operand::Imm(found.number(&self.lowering.dag, number))),
+            Argument::Taken => self.add(Operand::Successor(0)),
             Argument::Runtime(name) => {
-                Operand::Symbol(self.lowering.symbol(SymbolData::Runtime(found.tables.strings[usize::from(name)])), 0)
+                let symbol = self.lowering.symbol(SymbolData::Runtime(found.tables.strings[usize::from(name)]));
+                self.add(Operand::Symbol(symbol, 0));
             }
-            Argument::Address(address, access) => {
-                Operand::Mem(self.address(found.value(address), found.value(access), slot))
+            Argument::Parts(parts) => self.add_address_from_parts(recipe, parts),
+            _ => {
+                let register = self.argument_register(recipe, argument);
+                self.add_register(register, slot);
             }
-            Argument::Parts(parts) => Operand::Mem(self.address_from_parts(recipe, parts)),
-            _ => register_operand(self.argument_register(recipe, argument), slot),
         }
+        matches!(argument, Argument::Address(..) | Argument::Parts(_))
     }
 
-    /// `value` in the richest form that the operand takes.
-    #[inline]
-    fn folded(&mut self, value: SdValue, slot: &OperandInfo, may_fold: bool) -> Operand {
-        let node = self.lowering.dag[value];
+    /// The same for `value` in the richest form that the operand takes.
+    #[inline(always)]
+    fn add_value(&mut self, value: SdValue, slot: &OperandInfo, may_fold: bool) -> bool {
+        let node = &self.lowering.dag[value];
         match node.op {
+            _ if slot.forms == Forms::REG => {}
             Op::Constant if slot.forms.contains(Forms::IMM) && (slot.fits)(node.immediate()) => {
-                Operand::Imm(node.immediate())
+                self.add(Operand::Imm(node.immediate()));
+                return false;
             }
             Op::Global
                 if slot.forms == Forms::SYMBOL
                     || slot.forms.contains(Forms::SYMBOL) && node.data().reach() <= Reach::Table =>
             {
-                Operand::Symbol(Symbol::from_u32(node.payload), node.immediate())
+                self.add(Operand::Symbol(Symbol::from_u32(node.payload), node.immediate()));
+                return false;
             }
             Op::Load if may_fold && self.folds(value, slot) => {
-                Operand::Mem(self.address(self.lowering.dag.inputs(value)[0], value, slot))
+                self.add_address(self.lowering.dag.inputs(value)[0], value, slot);
+                return true;
             }
-            op => {
-                if op == Op::Load && self.lowering.tracer.is_some() && slot.forms.contains(Forms::MEM) {
-                    self.explain_unfolded(value, slot);
-                }
-                register_operand(self.register(value).into(), slot)
+            Op::Load if self.lowering.tracer.is_some() && slot.forms.contains(Forms::MEM) => {
+                self.explain_unfolded(value, slot)
             }
+            _ => {}
         }
+        let register = self.register(value);
+        self.add_register(register.into(), slot);
+        false
+    }
+
+    #[inline(never)]
+    fn add_address(&mut self, address: SdValue, access: SdValue, slot: &OperandInfo) {
+        let address = self.address(address, access, slot);
+        self.add(Operand::Mem(address));
     }
 
     /// Whether `value` is a plain load that the operand can do.
@@ -274,7 +293,7 @@ impl Selector<'_> {
     }
 
     #[inline(never)]
-    fn address_from_parts(&mut self, recipe: &Recipe, parts: Run) -> Address {
+    fn add_address_from_parts(&mut self, recipe: &Recipe, parts: Run) {
         let found = recipe.found;
         let parts = parts.of(found.tables.arguments);
         let [base, index] = [parts[0], parts[1]].map(|part| match part {
@@ -291,13 +310,8 @@ impl Selector<'_> {
             Argument::Number(number) => found.number(&self.lowering.dag, number),
             _ => unreachable!("the table compiler checks the forms of arguments"),
         });
-        Address { base, index, offset: offset as i32, shift: shift as u8, mode: mode as u8 }
+        self.add(Operand::Mem(Address { base, index, offset: offset as i32, shift: shift as u8, mode: mode as u8 }));
     }
-}
-
-#[inline]
-fn register_operand(reg: Reg, slot: &OperandInfo) -> Operand {
-    Operand::Reg(RegOperand { reg, role: slot.role, fixed: slot.fixed, tied: slot.tied })
 }
 
 fn reads_register(operands: &[Operand]) -> bool {

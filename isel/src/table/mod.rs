@@ -71,13 +71,14 @@ pub struct Tables {
 
 /// A run of elements in one of the arrays: its start and its length.
 #[derive(Clone, Copy, Debug)]
-pub struct Run(pub u32, pub u16);
+#[repr(C, packed)]
+pub struct Run(pub u16, pub u8);
 
 impl Run {
     /// The elements.
     #[inline]
     pub fn of<T>(self, array: &[T]) -> &[T] {
-        &array[self.0 as usize..][..usize::from(self.1)]
+        &array[usize::from(self.0)..][..usize::from(self.1)]
     }
 }
 
@@ -116,8 +117,9 @@ impl Candidate {
     pub const END: Self = Self { row: u16::MAX, input_ops: 0, input_mask: 0, variants: u32::MAX };
 }
 
-/// One rule.
+/// One rule, in half a cache line.
 #[derive(Debug)]
+#[repr(align(32))]
 pub struct Row {
     /// What must hold.
     pub checks: Run,

@@ -14,9 +14,11 @@ const REX_W: u8 = 8;
 
 /// The state of encoding one instruction.
 pub(crate) struct Encoder<'a> {
-    out: &'a mut MachineCode,
+    relocations: &'a mut Vec<Relocation>,
+    /// Where the instruction starts in the code.
+    start: usize,
     /// The bytes so far, with room to write past them.
-    bytes: [u8; LONGEST + 8],
+    bytes: &'a mut [u8; LONGEST + 8],
     length: usize,
     /// The size of the integer operands, in bytes.
     size: u8,
@@ -95,19 +97,26 @@ fn is_accumulator(operand: Operand) -> bool {
     operand.as_register() == Some(register::RAX)
 }
 
-impl<'a> Encoder<'a> {
-    #[inline]
-    pub fn new(out: &'a mut MachineCode) -> Self {
-        Self {
-            out,
-            bytes: [0; _],
+impl Encoder<'_> {
+    /// Appends to `out` the instruction that `write` describes.
+    #[inline(always)]
+    pub fn append(out: &mut MachineCode, write: impl FnOnce(&mut Encoder)) {
+        let start = out.bytes.len();
+        out.bytes.extend_from_slice(&[0; LONGEST + 8]);
+        let mut encoder = Encoder {
+            relocations: &mut out.relocations,
+            start,
+            bytes: out.bytes.last_chunk_mut().expect("there is room"),
             length: 0,
             size: 4,
             is_wide: false,
             is_locked: false,
             has_byte_source: false,
             is_relative: false,
-        }
+        };
+        write(&mut encoder);
+        let end = start + encoder.length;
+        out.bytes.truncate(end);
     }
 
     /// Sets the size of the integer operands.
@@ -135,14 +144,6 @@ impl<'a> Encoder<'a> {
         self
     }
 
-    /// Appends the instruction to the code.
-    #[inline]
-    pub fn finish(&mut self) {
-        let end = self.out.bytes.len() + self.length;
-        self.out.bytes.extend_from_slice(&self.bytes[..LONGEST]);
-        self.out.bytes.truncate(end);
-    }
-
     #[inline]
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
         self.first_of(bytes, bytes.len())
@@ -158,12 +159,7 @@ impl<'a> Encoder<'a> {
 
     /// A field of four bytes for the linker to fill.
     fn field(&mut self, kind: u32, symbol: Symbol, addend: i64) -> &mut Self {
-        self.out.relocations.push(Relocation {
-            offset: (self.out.bytes.len() + self.length) as u32,
-            kind,
-            symbol,
-            addend,
-        });
+        self.relocations.push(Relocation { offset: (self.start + self.length) as u32, kind, symbol, addend });
         self.raw(&[0; 4])
     }
 
@@ -224,7 +220,7 @@ impl<'a> Encoder<'a> {
     /// The low `bytes` of an immediate.
     #[inline]
     pub fn immediate(&mut self, value: Operand, bytes: u8) -> &mut Self {
-        if let Some(relocation) = self.out.relocations.last_mut().filter(|_| self.is_relative) {
+        if let Some(relocation) = self.relocations.last_mut().filter(|_| self.is_relative) {
             relocation.addend -= i64::from(bytes);
         }
         self.first_of(&value.immediate().to_le_bytes(), bytes.into())

@@ -152,9 +152,7 @@ impl Target for X86_64 {
 
 impl Encoding for X86_64 {
     fn encode(&self, opcode: Opcode, operands: &[Operand], _features: Features, out: &mut MachineCode) {
-        let mut encoder = Encoder::new(out);
-        tables::encode(opcode, operands, &mut encoder);
-        encoder.finish();
+        Encoder::append(out, |encoder| tables::encode(opcode, operands, encoder));
     }
 
     fn reach(&self, opcode: Opcode) -> Reach {

@@ -2,6 +2,7 @@
 
 mod colour;
 mod files;
+mod heap;
 mod run;
 
 use std::ffi::OsString;
@@ -90,6 +91,9 @@ impl Arguments {
 fn execute(arguments: Arguments) -> Result<()> {
     let start = Instant::now();
     let (name, bytes) = files::read(&arguments.file)?;
+    if !arguments.run {
+        heap::prepare(bytes.as_ref().len());
+    }
     let module = if spirv::Module::is_spirv(bytes.as_ref()) {
         let in_file = |error: Error| Error::new(format!("{name}: {}", error.message()));
         let module = spirv::Module::parse(bytes.as_ref()).map_err(in_file)?;

@@ -3,10 +3,8 @@
 
 use super::choose::Limits;
 use super::{Assigner, Held};
-use crate::{Error, Inst, Opcode, Operand, Reg, RegOperand, RegSet, Role, Traits};
-
-/// The most operands of such an instruction.
-const MOST_OPERANDS: usize = 4;
+use crate::{AddressPartKind, Error, Inst, Opcode, Operand, Reg, RegOperand, RegSet, Role, Traits};
+use cranelift_entity::EntityRef;
 
 impl Assigner<'_> {
     /// Assigns the registers of a plain instruction. For any other it returns false, and changes nothing.
@@ -14,37 +12,44 @@ impl Assigner<'_> {
     pub(super) fn assign_plain(&mut self, inst: Inst, traits: Traits) -> Result<bool, Error> {
         let is_special = inst.opcode == Opcode::COPY || traits.intersects(Traits::RETURNS | Traits::CALLS);
         let own = &self.function.operands[inst.operands()];
-        if is_special || own.len() > MOST_OPERANDS || !self.liveness.clobbered[self.position as usize].is_empty() {
+        if is_special || !self.liveness.clobbered[self.position as usize].is_empty() {
             return Ok(false);
         }
-        let (mut read, mut is_plain, mut def) = (RegSet::EMPTY, true, None);
-        let mut operands = [Operand::Imm(0); MOST_OPERANDS];
-        for (index, (operand, &original)) in operands.iter_mut().zip(own).enumerate() {
-            *operand = original;
-            match original {
-                Operand::Reg(RegOperand { reg, role: Role::Def, tied, .. }) if index == 0 => {
-                    def = reg.as_virtual().map(|it| (it, tied))
-                }
-                _ => operand.for_each_reg(|reg, role| {
-                    let Some(value) = reg.as_virtual() else { return };
-                    match self.register_of(value).filter(|_| role == Role::Use) {
-                        Some(register) => {
-                            read.insert(register);
-                            *reg = Reg::from(register);
-                        }
-                        None => is_plain = false,
-                    }
-                }),
+        let (def, uses) = match *own {
+            [Operand::Reg(RegOperand { reg, role: Role::Def, tied, .. }), ref uses @ ..] => {
+                (reg.as_virtual().map(|it| (it, tied)), uses)
             }
-        }
-        let tied = def.and_then(|(value, tied)| Some((value, operands[usize::from(tied?)].as_register()?)));
+            _ => (None, own),
+        };
+        let register_of = |reg: Reg| reg.as_virtual().map_or(reg.as_physical(), |value| self.register_of(value));
+        let is_ready = |operand: &Operand| match *operand {
+            Operand::Reg(RegOperand { reg, role, .. }) => role == Role::Use && register_of(reg).is_some(),
+            Operand::Mem(address) => [address.base, address.index].iter().all(|part| match part.kind() {
+                AddressPartKind::Reg(reg) => register_of(reg).is_some(),
+                _ => true,
+            }),
+            _ => true,
+        };
+        let tied = def.and_then(|(value, tied)| match own[usize::from(tied?)] {
+            Operand::Reg(source) => Some((value, register_of(source.reg)?)),
+            _ => None,
+        });
         let must_move = |(value, register)| {
             self.survives(register) || self.home_of(value).is_some_and(|home| !self.occupied.contains(home))
         };
-        if !is_plain || tied.is_some_and(must_move) {
+        if !uses.iter().all(is_ready) || tied.is_some_and(must_move) {
             return Ok(false);
         }
-        self.function.operands[inst.operands()].iter_mut().zip(operands).for_each(|(old, new)| *old = new);
+        let (mut read, end) = (RegSet::EMPTY, inst.operands().end);
+        let uses = end - uses.len()..end;
+        for operand in &mut self.function.operands[uses] {
+            operand.for_each_reg(|reg, _| {
+                if let Some(register) = reg.as_virtual().and_then(|value| self.out.values[value.index()].register) {
+                    read.insert(register);
+                    *reg = Reg::from(register);
+                }
+            });
+        }
         for register in read {
             if !self.survives(register) {
                 self.release(register);

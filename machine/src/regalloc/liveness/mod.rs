@@ -27,6 +27,7 @@ const STEPS_PER_POSITION: usize = 64;
 
 /// Where a value is headed.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 pub(super) enum Goal {
     None,
     /// Into a fixed operand.
@@ -182,15 +183,13 @@ impl Liveness {
 
     fn reset(&mut self, function: &Function, positions: usize) {
         self.values.clear();
-        self.values.extend(function.vregs.values().map(|data| Value {
-            hull: Span::default(),
-            segments: Span::default(),
-            first_use: NO_USE,
-            scope: if data.constant.is_some() { Scope::Constant } else { Scope::Local },
-            goal: Goal::None,
-            reach: 0,
-            def_cost: 0.0,
-        }));
+        let (hull, segments) = Default::default();
+        let unused =
+            Value { hull, segments, first_use: NO_USE, scope: Scope::Local, goal: Goal::None, reach: 0, def_cost: 0.0 };
+        self.values.resize(function.vregs.len(), unused);
+        for (value, data) in self.values.iter_mut().zip(function.vregs.values()) {
+            value.scope = if data.constant.is_some() { Scope::Constant } else { Scope::Local };
+        }
         self.quick_returns.clear();
         self.quick_returns.resize(function.blocks.len(), 0.0);
         (self.widest_fixed_use, self.has_calls) = (0, false);
