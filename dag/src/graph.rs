@@ -5,6 +5,7 @@
 
 use crate::cse::CseTable;
 use crate::{Head, IndexedMode, MemoryFlags, Op, OpTraits, SdNode, SdValue, SimpleType, SimpleTypes, ValueType};
+use std::hint::select_unpredictable;
 use std::ops::Index;
 
 /// The DAG of one basic block.
@@ -80,6 +81,14 @@ impl Dag {
     /// Every value but the `EntryToken`, operands before users.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = SdValue> + use<> {
         (1..self.nodes.len() as u32).map(SdValue)
+    }
+
+    /// For each 64 values in turn, a bit for those that are live and pass `test`. Visiting just those spares a branch for
+    /// each of the others.
+    #[inline]
+    pub fn live_where(&self, test: impl Fn(&SdNode) -> bool) -> impl Iterator<Item = u64> {
+        let bit = move |entry: &Entry| u64::from((entry.demand != 0) & test(&entry.node));
+        self.nodes.chunks(64).map(move |chunk| chunk.iter().rev().fold(0, |bits, entry| bits << 1 | bit(entry)))
     }
 
     /// The last effect.
@@ -202,18 +211,21 @@ impl Dag {
                 continue;
             }
             live_types.insert(simple_type);
-            // A chain counts for nothing, and neither do unused operands, which are the `EntryToken`.
             let [first, second, third] = node.operands.map(|operand| operand.0 as usize);
             let is_chained = node.op.is(OpTraits::CHAINED);
-            match node.count {
-                0 => {}
-                _ if node.op == Op::Result => entries[first].demand |= 1,
-                SdNode::POOLED => self.pool[first + usize::from(is_chained)..second]
+            if node.op == Op::Result {
+                entries[first].demand |= 1;
+            } else if node.count == SdNode::POOLED {
+                self.pool[first + usize::from(is_chained)..second]
                     .iter()
-                    .for_each(|it| entries[it.0 as usize].demand += 2),
-                _ => [if is_chained { 0 } else { first }, second, third]
-                    .into_iter()
-                    .for_each(|input| entries[input].demand += 2),
+                    .for_each(|it| entries[it.0 as usize].demand += 2);
+            } else {
+                // What is no input counts for the node itself, which is then put right. That takes no branch.
+                let are_inputs = [node.count > 0 && !is_chained, node.count > 1, node.count > 2];
+                for (operand, is_input) in [first, second, third].into_iter().zip(are_inputs) {
+                    entries[select_unpredictable(is_input, operand, index)].demand += 2;
+                }
+                entries[index].demand = demand;
             }
         }
         entries[0].demand = 0;

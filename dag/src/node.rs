@@ -64,8 +64,7 @@ impl Head {
     /// Whether the node is kept though nothing uses it, and never merged with another.
     #[inline]
     pub const fn is_effect(self) -> bool {
-        self.op.is(OpTraits::EFFECT)
-            || matches!(self.op, Op::Load) && self.data.memory().contains(MemoryFlags::VOLATILE)
+        self.op.is(OpTraits::EFFECT) | matches!(self.op, Op::Load) & self.data.memory().contains(MemoryFlags::VOLATILE)
     }
 }
 

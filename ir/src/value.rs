@@ -44,6 +44,12 @@ impl Value {
         (self.0 <= INDEX_MASK).then_some(Local(self.0))
     }
 
+    /// The index of the local, or for a constant `count`, which is the number of locals. It takes no branch.
+    #[inline]
+    pub fn local_index_or(self, count: usize) -> usize {
+        count.min(self.0 as usize)
+    }
+
     /// The global, if this is the plain address of one in address space 0.
     #[inline]
     pub fn as_global(self) -> Option<GlobalId> {

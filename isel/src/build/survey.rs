@@ -70,7 +70,8 @@ impl Survey {
         };
         self.epoch = 0;
         self.locals.clear();
-        self.locals.resize(ir.local_count(), blank);
+        // One more takes what is noted of constants, which spares a branch for each operand.
+        self.locals.resize(ir.local_count() + 1, blank);
         self.blocks.clear();
         self.blocks.resize(ir.block_count(), BlockInfo::default());
         self.phi_inputs.clear();
@@ -92,7 +93,7 @@ impl Survey {
         };
         let mut depth = 0;
         for (index, operand) in operation.operands.iter().enumerate() {
-            let Some(used) = operand.as_local().map(|used| &mut self.locals[used.index()]) else { continue };
+            let used = &mut self.locals[operand.local_index_or(ir.local_count())];
             used.uses += 1;
             used.last_user = used.last_user.max(local);
             used.is_needed_whole |= index != address;

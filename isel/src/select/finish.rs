@@ -53,13 +53,6 @@ impl Buffers {
         earlier.opcode == later.opcode
             && function.operands[earlier.operands()].iter().zip(&function.operands[later.operands()]).all(is_same)
     }
-
-    fn note_width(&mut self, function: &Function, inst: Inst, rows: &[InstInfo]) {
-        let width = rows[usize::from(inst.opcode.0)].zeroes_from;
-        if let Some(defined) = registers(function, inst, false).next().filter(|_| width != 0) {
-            self.widths[defined.index()] = width;
-        }
-    }
 }
 
 impl Selection {
@@ -69,7 +62,7 @@ impl Selection {
         buffers.sources.extend(function.vregs.keys());
         self.aliases.iter().for_each(|&(alias, source)| buffers.sources[alias.index()] = source);
         if !self.extensions.is_empty() {
-            self.drop_extensions(function, rows);
+            self.drop_extensions(function);
         }
         // Blocks were selected after all that they dominate, so this order meets definitions before their uses.
         for index in (0..self.order.len()).rev() {
@@ -81,11 +74,11 @@ impl Selection {
         function.edge_values.iter_mut().for_each(|value| *value = self.finish.resolve(*value));
     }
 
-    fn drop_extensions(&mut self, function: &mut Function, rows: &[InstInfo]) {
+    fn drop_extensions(&mut self, function: &mut Function) {
         let buffers = &mut self.finish;
         buffers.widths.clear();
         buffers.widths.resize(function.vregs.len(), u8::MAX);
-        function.insts.iter().for_each(|&inst| buffers.note_width(function, inst, rows));
+        self.widths.iter().for_each(|&(register, width)| buffers.widths[register.index()] = width);
         for &(inst, bits) in self.extensions.iter().rev() {
             let (Some(wide), Some(narrow)) =
                 (registers(function, inst, false).next(), registers(function, inst, true).next())

@@ -27,6 +27,8 @@ pub(crate) struct Selection {
     pub imported: EntitySet<VReg>,
     /// For each value of the block, the register in which it is wanted.
     registers: Vec<PackedOption<VReg>>,
+    /// A bit for each node of the block that is to be selected.
+    wanted: Vec<u64>,
     /// The floating constants, by their instruction.
     constants: FxHashMap<(Opcode, RegClass, SmallVec<[Operand; 2]>), VReg>,
     leaves: leaves::KnownLeaves,
@@ -34,6 +36,8 @@ pub(crate) struct Selection {
     aliases: Vec<(VReg, VReg)>,
     /// Instructions that only clear the bits of a register from the given one up, the last in the program first.
     extensions: Vec<(Inst, u8)>,
+    /// Registers whose bits are clear from the given one up.
+    widths: Vec<(VReg, u8)>,
     /// The blocks, in the order in which they were selected.
     order: Vec<Block>,
     finish: finish::Buffers,
@@ -54,6 +58,7 @@ impl Selection {
         self.imported.clear();
         self.aliases.clear();
         self.extensions.clear();
+        self.widths.clear();
         self.order.clear();
         empty(&mut self.constants);
         self.leaves.clear();
@@ -62,6 +67,9 @@ impl Selection {
     /// Gives `block` the instructions of the DAG in hand. The error is a node that no rule covers.
     pub fn select(&mut self, lowering: &mut Lowering, block: Block) -> Result<(), SdValue> {
         let (start, aliases, extensions) = (lowering.function.insts.len(), self.aliases.len(), self.extensions.len());
+        let widths = self.widths.len();
+        self.wanted.clear();
+        self.wanted.extend(lowering.dag.live_where(|node| node.head().is_effect()));
         self.registers.clear();
         self.registers.resize(lowering.dag.node_count(), None.into());
         let last_effect = lowering.dag.root();
@@ -71,6 +79,7 @@ impl Selection {
             insts.truncate(start);
             self.aliases.truncate(aliases);
             self.extensions.truncate(extensions);
+            self.widths.truncate(widths);
             lowering.tracer.iter_mut().for_each(|tracer| tracer.forget_selection());
         }
         insts[start..].reverse();
@@ -82,27 +91,31 @@ impl Selection {
 impl Selector<'_> {
     /// Appends the block's instructions from the last to the first.
     fn sweep(&mut self) -> Result<(), SdValue> {
-        let mut is_wanted = false;
-        for value in self.lowering.dag.values().rev() {
-            let head = self.lowering.dag[value].head();
-            is_wanted |= self.state.registers[value.index()].is_some();
-            if head.op == Op::Result
-                || !std::mem::take(&mut is_wanted) && !head.is_effect()
-                || head.op == Op::CopyFromReg
-            {
-                continue;
-            }
-            if value == self.last_effect {
-                self.last_effect = self.lowering.dag.chain(value);
-            }
-            self.root = value;
-            let start = self.lowering.function.insts.len();
-            self.select_root(head.op, head.payload).ok_or(value)?;
-            if let own @ [_, _, ..] = &mut self.lowering.function.insts[start..] {
-                own.reverse();
+        for word in (0..self.state.wanted.len()).rev() {
+            while let Some(bit) = self.state.wanted[word].checked_ilog2() {
+                let value = SdValue::new(64 * word + bit as usize);
+                if value == self.last_effect {
+                    self.last_effect = self.lowering.dag.chain(value);
+                }
+                self.root = value;
+                let (start, node) = (self.lowering.function.insts.len(), &self.lowering.dag[value]);
+                self.select_root(node.op, node.payload).ok_or(value)?;
+                if let own @ [_, _, ..] = &mut self.lowering.function.insts[start..] {
+                    own.reverse();
+                }
+                self.state.wanted[word] &= (1 << bit) - 1;
             }
         }
         Ok(())
+    }
+
+    /// Has the node that gives `value` selected, with that value in `register`.
+    #[inline]
+    fn want(&mut self, value: SdValue, register: VReg) {
+        let node = &self.lowering.dag[value];
+        let owner = value.index() - if node.op == Op::Result { node.payload as usize } else { 0 };
+        self.state.wanted[owner / 64] |= 1 << (owner % 64);
+        self.state.registers[value.index()] = register.into();
     }
 
     fn select_root(&mut self, op: Op, payload: u32) -> Option<()> {
@@ -173,13 +186,14 @@ impl Selector<'_> {
             return register;
         }
         let node = &self.lowering.dag[value];
-        let register = if node.op == Op::CopyFromReg {
-            self.state.imported.insert(VReg::from_u32(node.payload));
-            VReg::from_u32(node.payload)
-        } else {
-            self.lowering.new_vreg(node.ty)
-        };
-        self.state.registers[value.index()] = register.into();
+        if node.op == Op::CopyFromReg {
+            let register = VReg::from_u32(node.payload);
+            self.state.imported.insert(register);
+            self.state.registers[value.index()] = register.into();
+            return register;
+        }
+        let register = self.lowering.new_vreg(node.ty);
+        self.want(value, register);
         register
     }
 
@@ -189,10 +203,9 @@ impl Selector<'_> {
 
     /// Makes `register` hold `value`.
     fn export(&mut self, value: SdValue, register: VReg) {
-        let is_known = self.known_leaf(value).is_some();
-        let wanted = &mut self.state.registers[value.index()];
-        if wanted.is_none() && !is_known && self.lowering.dag[value].op != Op::CopyFromReg {
-            *wanted = register.into();
+        let has_own = self.state.registers[value.index()].is_some() || self.lowering.dag[value].op == Op::CopyFromReg;
+        if !has_own && self.known_leaf(value).is_none() {
+            self.want(value, register);
         } else {
             let source = self.register(value);
             self.state.aliases.push((register, source));

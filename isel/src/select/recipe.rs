@@ -133,9 +133,13 @@ impl Selector<'_> {
         }
         let (function, origin) = (&self.lowering.function, self.lowering.dag.origin_of(self.root));
         let inst = || Inst { opcode, operand_count: info.operands.len() as u16, first_operand: start as u32, origin };
-        match info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&function.operands[start..]) {
-            true => recipe.temporaries[first_definition] = self.floating_constant(inst()).into(),
-            false => self.lowering.function.insts.push(inst()),
+        if info.traits.contains(Traits::CONSTANT) && self.is_pure() && !reads_register(&function.operands[start..]) {
+            recipe.temporaries[first_definition] = self.floating_constant(inst()).into();
+            return Some(());
+        }
+        self.lowering.function.insts.push(inst());
+        if info.zeroes_from != 0 && recipe.defined > first_definition {
+            self.state.widths.extend(recipe.temporaries[first_definition].expand().map(|it| (it, info.zeroes_from)));
         }
         Some(())
     }
