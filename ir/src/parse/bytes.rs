@@ -51,6 +51,7 @@ impl ByteSet {
 /// The `N` bytes of `text` from `at` on. Zeros follow its end.
 #[inline(always)]
 pub(super) fn window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
+    const { assert!(N <= 16) };
     // Every position fits 32 bits, and saying so spares a test for overflow.
     let at = at as u32 as usize;
     text.get(at..at + N).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| {

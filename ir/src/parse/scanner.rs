@@ -171,7 +171,7 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn is_at_word<const N: usize>(&self, word: &[u8; N]) -> bool {
-        bytes::window(self.text, self.at) == *word && !IN_WORD.has(self.byte(self.at + N))
+        self.rest().first_chunk() == Some(word) && !IN_WORD.has(self.byte(self.at + N))
     }
 
     #[inline(always)]
