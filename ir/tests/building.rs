@@ -122,6 +122,7 @@ fn metadata_block_addresses_and_every_kind_of_global_read_back() {
         let options =
             SymbolOptions { visibility: Visibility::Hidden, section: Some(".t"), comdat, ..Default::default() };
         module.set_symbol_options(table, options);
+        module.set_prefix(f, difference);
         let alias = module.define_alias("second", distance, second);
         let resolver = module.declare_function("choose", Type::PTR, &[]);
         let mut choice = module.define(resolver);

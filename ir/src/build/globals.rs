@@ -182,6 +182,16 @@ impl ModuleBuilder {
         }
     }
 
+    /// Puts one of [`Self::constants`] just before a function's entry, before the function is defined.
+    #[track_caller]
+    pub fn set_prefix(&mut self, function: GlobalId, data: Value) {
+        if self.constants().type_of(data).is_some()
+            && let Some(header) = self.header(function)
+        {
+            header.prefix = Some(data);
+        }
+    }
+
     /// Sets attributes of a function, before it is defined or called.
     #[track_caller]
     pub fn set_attributes(&mut self, function: GlobalId, place: AttributePlace, attributes: Attributes) {
