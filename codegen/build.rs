@@ -1,5 +1,5 @@
-//! Links `isel-dump` at a fixed address on Linux. Its tables hold some 25,000 pointers, and moving them is a tenth of a
-//! short run. The library is not affected.
+//! Links `isel-dump` at a fixed address on Linux. Its tables are full of pointers, and to move them the loader would copy
+//! every page of them at each start. The library is not affected.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
